@@ -14,8 +14,9 @@ use crate::{
     ir, limits,
     lower::{self, Lowered, TOP},
     memory,
-    report::{Report, thousands},
+    report::Report,
     schedule::{self, Aliases, Goal, Schedule},
+    wording::thousands,
 };
 
 /// A compiled model.

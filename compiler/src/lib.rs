@@ -25,6 +25,7 @@ mod options;
 mod report;
 mod schedule;
 mod target;
+mod wording;
 
 #[doc(hidden)]
 pub mod unstable;
@@ -36,5 +37,5 @@ pub use api::{
 pub use compile::{Program, compile};
 pub use error::{Error, Result};
 pub use ir::ElementType;
-pub use options::{Math, Optimize, Options};
+pub use options::{Math, Optimize, Options, State};
 pub use target::Target;

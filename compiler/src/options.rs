@@ -24,7 +24,20 @@ pub enum Math {
     Fast,
 }
 
+/// What a fused LSTM starts each run from. Its file cannot say.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum State {
+    /// Where the last run ended, as in TFLite Micro and a Keras layer with `stateful=True`.
+    Keep,
+    /// From zero, as in any other Keras layer.
+    Reset,
+}
+
 /// The options of the `model` attribute, and the target. Start from the default and set fields.
+///
+/// [`Graph::import_with`](crate::Graph::import_with) reads `input_shapes`, `signature`, `state` and
+/// `max_trips`, and [`compile`](crate::compile) reads `input_shapes` and the rest.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Options {
@@ -32,11 +45,17 @@ pub struct Options {
     pub target: Target,
     /// The shape of each input. Without them, an unknown leading dimension is 1.
     pub input_shapes: Option<Vec<Vec<usize>>>,
+    /// Which entry point of a TFLite file to compile. A file with several needs it.
+    pub signature: Option<String>,
+    /// What a fused LSTM starts each run from. One with several time steps needs it.
+    pub state: Option<State>,
+    /// The most trips of a loop for which no bound can be proved. Such a loop needs it.
+    pub max_trips: Option<usize>,
     /// Which to favour, where speed and RAM pull apart.
     pub optimize: Optimize,
     /// The most bytes that the struct may have. For speed, the fastest plan that fits is taken.
     pub ram: Option<usize>,
-    /// The most bytes that weights and tables may have.
+    /// The most bytes of flash that code, weights and tables may take.
     pub flash: Option<usize>,
     /// How functions of `f32` are computed.
     pub math: Math,

@@ -6,7 +6,8 @@ use crate::Program;
 pub use crate::{
     api::run_with_layers,
     options::parse_size,
-    report::{Block, BlockKind, Decision, Kernel, Report, thousands},
+    report::{Block, BlockKind, Decision, Kernel, Report},
+    wording::thousands,
 };
 
 /// The struct called `name`, and everything that it needs.

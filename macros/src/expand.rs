@@ -19,8 +19,8 @@ pub(crate) struct Declaration {
 /// Imports the model at `path`, which is absolute or relative to the crate's manifest.
 pub(crate) fn import(path: &LitStr, settings: &Settings) -> Result<Graph> {
     let manifest = PathBuf::from(env::var_os("CARGO_MANIFEST_DIR").unwrap_or_default());
-    let (full, shapes) = (manifest.join(path.value()), settings.options.input_shapes.as_deref());
-    Graph::import(&full, shapes).map_err(|error| {
+    let full = manifest.join(path.value());
+    Graph::import_with(&full, &settings.options).map_err(|error| {
         // The path as the user wrote it is the one that they recognise.
         let mut message = error.to_string().replacen(&full.display().to_string(), &path.value(), 1);
         if !full.exists() {

@@ -1,6 +1,6 @@
 //! The options that `model` and `graph!` share.
 
-use microfuse_compiler::{Math, Optimize, Options, unstable::parse_size};
+use microfuse_compiler::{Math, Optimize, Options, State, unstable::parse_size};
 use proc_macro2::Span;
 use syn::{
     Error, Ident, LitBool, LitInt, LitStr, Result, Token, bracketed,
@@ -8,10 +8,11 @@ use syn::{
     punctuated::Punctuated,
 };
 
-const NAMES: &str = "`input_shapes`, `optimize`, `ram`, `flash`, `math`, `kernels`, `self_test` and `weights_section`";
+const NAMES: &str = "`input_shapes`, `signature`, `state`, `max_trips`, `optimize`, `ram`, `flash`, `math`, `kernels`, `self_test` and `weights_section`";
 
 const OPTIMIZE: &[(&str, Optimize)] = &[("speed", Optimize::Speed), ("ram", Optimize::Ram)];
 const MATH: &[(&str, Math)] = &[("precise", Math::Precise), ("fast", Math::Fast)];
+const STATE: &[(&str, State)] = &[("keep", State::Keep), ("reset", State::Reset)];
 /// What these mean depends on the [`Platform`](crate::platform::Platform).
 const KERNELS: &[(&str, ())] = &[("portable", ()), ("dsp", ()), ("helium", ())];
 
@@ -66,6 +67,13 @@ impl Settings {
             "input_shapes" => {
                 let shapes = list(input, shape).ok().filter(|_| has_value);
                 options.input_shapes = Some(shapes.ok_or_else(|| expected("[[1, 49, 10]]"))?);
+            }
+            "signature" => options.signature = Some(string("serving_default")?.value()),
+            "state" => options.state = Some(choose(&string("reset")?, STATE)?),
+            "max_trips" => {
+                let trips = input.parse::<LitInt>().and_then(|trips| trips.base10_parse());
+                let trips = trips.ok().filter(|_| has_value);
+                options.max_trips = Some(trips.ok_or_else(|| expected("200"))?);
             }
             "optimize" => options.optimize = choose(&string("ram")?, OPTIMIZE)?,
             "math" => options.math = choose(&string("fast")?, MATH)?,

@@ -10,7 +10,7 @@ use std::{
 
 use super::{Constant, Port, Quantization, Type};
 use crate::{
-    Error, Result,
+    Error, Options, Result,
     error::{ensure, error},
     import, ir,
 };
@@ -77,9 +77,15 @@ impl Graph {
     ///
     /// `input_shapes` gives one shape for each input. Without it, an unknown leading dimension is 1.
     pub fn import(path: impl AsRef<Path>, input_shapes: Option<&[Vec<usize>]>) -> Result<Self> {
+        let input_shapes = input_shapes.map(<[_]>::to_vec);
+        Self::import_with(path, &Options { input_shapes, ..Options::default() })
+    }
+
+    /// As [`import`](Self::import), with the options that say how to read a file: `input_shapes`,
+    /// `signature`, `state` and `max_trips`.
+    pub fn import_with(path: impl AsRef<Path>, options: &Options) -> Result<Self> {
         let path = path.as_ref();
-        let (ir, files) =
-            import::file(path, input_shapes).map_err(|error| error.at(path.display()))?;
+        let (ir, files) = import::file(path, options).map_err(|error| error.at(path.display()))?;
         Ok(Self { files, ..Self::from_ir(ir) })
     }
 

@@ -89,12 +89,12 @@ impl<'a> Kernels<'a> {
         let read = |number: usize| span(&stage.reads[number], call.reads[number]);
         let (input, output) = (read(0), span(&stage.writes[0], call.writes[0]));
         let (start, end) = (number(call.scratch.start), number(call.scratch.end));
-        let (binding, operands) = match stage.work {
-            Work::Combine(_) => {
+        let (binding, operands) = match (stage.reads.len(), stage.writes[0].pitch) {
+            (2, _) => {
                 let right = read(1);
                 (quote!(CombineCall), quote!(left: #input, right: #right, output: #output))
             }
-            Work::Accumulate(_) => (quote!(AccumulateCall), quote!(input: #input, sums: #output)),
+            (_, 0) => (quote!(AccumulateCall), quote!(input: #input, sums: #output)),
             _ => (quote!(LayerCall), quote!(input: #input, output: #output, scratch: #start..#end)),
         };
         quote! {

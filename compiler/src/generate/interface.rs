@@ -8,7 +8,7 @@ use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 
 use super::{Code, number, ports::Port};
-use crate::report::thousands;
+use crate::wording::thousands;
 
 /// One item by itself, and any other number as a tuple.
 fn bundle<T: ToTokens>(items: impl IntoIterator<Item = T>) -> TokenStream {

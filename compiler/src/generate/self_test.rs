@@ -160,7 +160,7 @@ fn check_work(work: u64) -> Result<()> {
     }
     let error = error!(
         "`self_test` runs the model at build time, and that takes over the limit of {} operations",
-        crate::report::thousands(limits::SELF_TEST_WORK as usize)
+        crate::wording::thousands(limits::SELF_TEST_WORK as usize)
     );
     Err(error.help("remove `self_test`, and compare outputs on the device").blame("self_test"))
 }

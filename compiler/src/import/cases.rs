@@ -9,7 +9,7 @@ use std::{
 };
 
 use crate::{
-    Result,
+    Options, Result, State,
     error::{bail, ensure},
     eval, import,
     ir::{Graph, Tensor, Type},
@@ -18,6 +18,11 @@ use crate::{
 /// The evaluator is slow, so unless cases are chosen each gets this many scalar operations, and
 /// larger ones are only imported. Generated code runs them all in full.
 const DEFAULT_WORK: u64 = 2_000_000;
+
+/// The options under which the oracles' outputs hold.
+pub(super) fn recorded() -> Options {
+    Options { state: Some(State::Keep), ..Options::default() }
+}
 
 pub(super) fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
@@ -93,7 +98,8 @@ fn work(graph: &Graph) -> u64 {
 fn check(case: &Path, model: &str, budget: u64) -> Result<usize> {
     let (inputs, outputs) = (Samples::all(case, "in"), Samples::all(case, "out"));
     let shapes: Vec<_> = inputs.iter().map(|input| input.dims.clone()).collect();
-    let (graph, _) = import::file(&case.join(model), Some(&shapes))?;
+    let (graph, _) =
+        import::file(&case.join(model), &Options { input_shapes: Some(shapes), ..recorded() })?;
     ensure!(graph.results.len() == outputs.len(), "the number of outputs differs");
     let mut states = eval::initial_states(&graph);
     let samples = outputs[0].count.min((budget / work(&graph)) as usize);

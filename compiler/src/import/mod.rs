@@ -23,7 +23,7 @@ pub(crate) use inputs::InputShapes;
 pub(crate) use unsupported::Unsupported;
 
 use crate::{
-    Result,
+    Options, Result,
     error::{ensure, error},
     ir::Graph,
     limits,
@@ -33,12 +33,20 @@ use crate::{
 pub(crate) struct Context<'a> {
     /// The model file.
     pub path: &'a Path,
-    pub input_shapes: InputShapes<'a>,
+    pub options: &'a Options,
     /// Every file read so far. Editing any of them rebuilds the firmware.
     pub files: Vec<PathBuf>,
 }
 
-impl Context<'_> {
+impl<'a> Context<'a> {
+    pub fn new(path: &'a Path, options: &'a Options) -> Self {
+        Self { path, options, files: Vec::new() }
+    }
+
+    pub fn input_shapes(&self) -> InputShapes<'a> {
+        InputShapes(self.options.input_shapes.as_deref())
+    }
+
     /// Reads a file that the model consists of.
     pub fn read(&mut self, path: &Path) -> Result<Vec<u8>> {
         let unreadable = |cause| error!("cannot read the file: {cause}");
@@ -55,11 +63,8 @@ impl Context<'_> {
 }
 
 /// Imports the model at `path`, and lists the files that it was read from.
-pub(crate) fn file(
-    path: &Path,
-    input_shapes: Option<&[Vec<usize>]>,
-) -> Result<(Graph, Vec<PathBuf>)> {
-    let mut context = Context { path, input_shapes: InputShapes(input_shapes), files: Vec::new() };
+pub(crate) fn file(path: &Path, options: &Options) -> Result<(Graph, Vec<PathBuf>)> {
+    let mut context = Context::new(path, options);
     let bytes = context.read(path).map_err(|error| match path.is_dir() {
         true => error
             .help("name the model file itself; a SavedModel must be converted to `.tflite` first"),

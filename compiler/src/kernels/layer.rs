@@ -1,6 +1,17 @@
 //! Layers as kernels see them: one image, channels innermost, every weight known.
 
+use std::rc::Rc;
+
 use crate::fixed_point::{Multiplier, Rounding};
+
+/// What a back end is asked to run.
+#[derive(Clone, Debug)]
+pub(crate) enum Layer {
+    Convolution(Rc<Convolution>),
+    Pooling(Pooling),
+    Addition(Addition),
+    ChannelSums(ChannelSums),
+}
 
 /// How a window slides over an image. Each pair is `[vertical, horizontal]`.
 ///

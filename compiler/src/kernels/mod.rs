@@ -100,6 +100,16 @@ fn first_offer(target: Target, ask: impl Fn(&dyn Backend) -> Candidates) -> Cand
     offers.find(|offer| !offer.is_empty()).unwrap_or_default()
 }
 
+/// The kernels of `target` that can run `layer`.
+pub(crate) fn offers(layer: &Layer, target: Target) -> Candidates {
+    match layer {
+        Layer::Convolution(layer) => convolution(layer, target),
+        Layer::Pooling(layer) => pooling(layer, target),
+        Layer::Addition(layer) => addition(layer, target),
+        Layer::ChannelSums(layer) => channel_sums(layer, target),
+    }
+}
+
 /// Implementations of the runtime's `Layer` for a convolution, depthwise or dense layer.
 pub(crate) fn convolution(layer: &Rc<Convolution>, target: Target) -> Candidates {
     if !layer.window.is_addressable([layer.input_channels, layer.output_channels]) {

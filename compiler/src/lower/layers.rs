@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::{builder::Builder, task::Task, *};
-use crate::kernels::{self, Convolution, Pooling, PoolingKind, Window};
+use crate::kernels::{self, Convolution, Layer, Pooling, PoolingKind, Window};
 
 /// A kernel's candidates, and the value that it computes.
 struct Match {
@@ -33,7 +33,7 @@ impl Builder {
                 groups: conv.groups,
                 arithmetic,
             };
-            let candidates = kernels::convolution(&Rc::new(layer), self.target);
+            let candidates = kernels::offers(&Layer::Convolution(Rc::new(layer)), self.target);
             (!candidates.is_empty()).then_some(Match { candidates, result })
         };
         let found = task.arithmetic(sums, conv, filter, bias).into_iter().find_map(offer)?;
@@ -66,7 +66,7 @@ impl Builder {
         let (result, min, max) = task.clamp(pooled);
         let (min, max) = (min.int() as i8, max.int() as i8);
         let layer = Pooling { window, channels: dims[3], kind, min, max };
-        let candidates = kernels::pooling(&layer, self.target);
+        let candidates = kernels::offers(&Layer::Pooling(layer), self.target);
         (!candidates.is_empty())
             .then(|| self.layer(task, x, Match { candidates, result }, window, images))
     }
@@ -100,7 +100,7 @@ impl Builder {
             (rows, read) = (images, Access::by_rows(read.view, images));
         }
         let write = Access::by_rows(output, rows);
-        self.stage(&task.up_to(result), Work::Layer(candidates), rows, vec![read], write);
+        self.stage(&task.up_to(result), Work::Kernel(candidates), rows, vec![read], write);
         (result, output)
     }
 }

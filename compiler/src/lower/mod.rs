@@ -140,12 +140,8 @@ impl Computed {
 
 #[derive(Debug)]
 pub(crate) enum Work {
-    /// The runtime's `Layer`.
-    Layer(Candidates),
-    /// The runtime's `Combine`.
-    Combine(Candidates),
-    /// The runtime's `Accumulate`.
-    Accumulate(Candidates),
+    /// One of these kernels of the runtime.
+    Kernel(Candidates),
     Nest(Rc<nest::Nest>),
     /// `memmove`, which costs nothing if both ends get one address.
     Copy,
@@ -162,9 +158,7 @@ pub(crate) enum Work {
 impl Work {
     pub fn candidates(&self) -> &[Rc<dyn crate::kernels::Kernel>] {
         match self {
-            Self::Layer(candidates) | Self::Combine(candidates) | Self::Accumulate(candidates) => {
-                candidates
-            }
+            Self::Kernel(candidates) => candidates,
             _ => &[],
         }
     }

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     fixed_point::Rounding,
-    kernels::{self, Addition, ChannelSums},
+    kernels::{self, Addition, ChannelSums, Layer},
 };
 
 impl Builder {
@@ -31,7 +31,7 @@ impl Builder {
         match self.channel_sums(&task, rows) {
             Some((input, candidates)) => {
                 let reads = vec![Access::by_rows(input, rows)];
-                self.stage(&task, Work::Accumulate(candidates), rows, reads, Access::whole(output));
+                self.stage(&task, Work::Kernel(candidates), rows, reads, Access::whole(output));
             }
             None => self.nest_into(&task, output, Form::Accumulate),
         }
@@ -49,21 +49,21 @@ impl Builder {
         let input = task.int8_in_memory(task.graph.operands(terms)[0])?;
         let channels = task.graph.ty(task.root).count();
         let layer = ChannelSums { width: input.bytes / rows / channels, channels };
-        let candidates = kernels::channel_sums(&layer, self.target);
+        let candidates = kernels::offers(&Layer::ChannelSums(layer), self.target);
         (!candidates.is_empty()).then_some((input, candidates))
     }
 
     pub(super) fn addition(&mut self, task: &Task, result: Value) -> Option<(Value, View)> {
         let rows = row_count(task.graph.dims(result));
         let (layer, inputs) = quantized_add(task, result, rows)?;
-        let candidates = kernels::addition(&layer, self.target);
+        let candidates = kernels::offers(&Layer::Addition(layer), self.target);
         if candidates.is_empty() {
             return None;
         }
         let output = self.buffer(task.graph.ty(result));
         let reads = inputs.map(|input| Access::by_rows(input, rows).in_step()).to_vec();
         let write = Access::by_rows(output, rows);
-        self.stage(&task.up_to(result), Work::Combine(candidates), rows, reads, write);
+        self.stage(&task.up_to(result), Work::Kernel(candidates), rows, reads, write);
         Some((result, output))
     }
 }

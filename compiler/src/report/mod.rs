@@ -94,11 +94,3 @@ impl Report {
         self.graphs.iter().find(|(name, _)| *name == pass).map(|(_, graph)| graph.to_string())
     }
 }
-
-/// `9712` as `9,712`.
-pub fn thousands(number: usize) -> String {
-    match number {
-        0..1000 => number.to_string(),
-        _ => format!("{},{:03}", thousands(number / 1000), number % 1000),
-    }
-}

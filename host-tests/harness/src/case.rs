@@ -111,6 +111,11 @@ fn tensors(folder: &Path, side: &str) -> Result<Vec<Samples>> {
 /// The case's own `options`, and its input shapes where the macro's default of 1 would not do.
 fn macro_options(facts: &Value, inputs: &[Samples]) -> String {
     let mut options = facts["options"].as_str().map_or(String::new(), |own| format!("{own},"));
+    // Oracles run the samples in turn, and keep a fused LSTM's state between them.
+    let ops = facts["ops"].as_array().map_or(&[][..], Vec::as_slice);
+    if ops.iter().any(|op| op == "UNIDIRECTIONAL_SEQUENCE_LSTM") && !options.contains("state =") {
+        options += "state = \"keep\",";
+    }
     if facts["dims"].as_object().is_some_and(|dims| dims.values().any(|size| size != 1)) {
         let shapes: Vec<_> = inputs.iter().map(|input| &input.shape).collect();
         options += &format!("input_shapes = {shapes:?},");

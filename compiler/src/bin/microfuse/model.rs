@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
 use microfuse_compiler::{
-    Graph, Math, Optimize, Options, Program, Target, compile, unstable::parse_size,
+    Graph, Math, Optimize, Options, Program, State, Target, compile, unstable::parse_size,
 };
 
 #[derive(Args)]
@@ -16,6 +16,15 @@ pub struct Model {
     /// One shape for each input, as in '[[1, 49, 10]]'
     #[arg(long, value_name = "SHAPES", value_parser = shapes)]
     input_shapes: Option<Shapes>,
+    /// Which entry point of a TFLite file to compile, if it has several
+    #[arg(long, value_name = "NAME")]
+    signature: Option<String>,
+    /// Whether a fused LSTM starts each run where the last one ended, or from zero
+    #[arg(long, value_parser = ["keep", "reset"])]
+    state: Option<String>,
+    /// The most trips of a loop for which no bound can be proved
+    #[arg(long, value_name = "COUNT")]
+    max_trips: Option<usize>,
 }
 
 /// An alias, because clap takes a field written as a `Vec` for a repeated flag.
@@ -28,7 +37,13 @@ fn shapes(text: &str) -> Result<Shapes, &'static str> {
 
 impl Model {
     pub fn import(&self) -> Result<Graph> {
-        Ok(Graph::import(&self.path, self.input_shapes.as_deref())?)
+        let mut options = Options::default();
+        options.input_shapes = self.input_shapes.clone();
+        options.signature = self.signature.clone();
+        options.state = (self.state.as_deref())
+            .map(|state| if state == "keep" { State::Keep } else { State::Reset });
+        options.max_trips = self.max_trips;
+        Ok(Graph::import_with(&self.path, &options)?)
     }
 }
 

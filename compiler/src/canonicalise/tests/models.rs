@@ -11,7 +11,7 @@ fn canonical(model: &str) -> Option<Graph> {
         eprintln!("skipped: there is no corpus at {}", corpus.display());
         return None;
     }
-    let graph = run(&import::file(&corpus.join(model), None).unwrap().0).unwrap();
+    let graph = run(&import::file(&corpus.join(model), &Default::default()).unwrap().0).unwrap();
     if env::var_os("SHOW").is_some() {
         let computed = graph.nodes().filter(|(_, node)| !node.operands.is_empty());
         let names = computed.map(|(_, node)| format!("{} {}", node.op.name(), node.types[0]));

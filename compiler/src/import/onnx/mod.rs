@@ -44,7 +44,7 @@ pub(super) fn import(bytes: &[u8], context: &mut Context) -> Result<Graph> {
     let (mut graph, allowance) = (Graph::default(), Rc::default());
     let facts = Facts::new(&allowance);
     let mut scope = Scope::new(Walk::new(&model, &allowance), &facts);
-    for (input, ty) in inputs.iter().zip(input_types(&inputs, context.input_shapes)?) {
+    for (input, ty) in inputs.iter().zip(input_types(&inputs, context.input_shapes())?) {
         scope.define(input.name, graph.parameter(ty)?);
     }
     graph.results = scope.lower(&mut graph, body)?;

@@ -42,7 +42,7 @@ pub(super) fn import(bytes: &[u8], context: &mut Context) -> Result<Graph> {
     let types = arguments.iter().filter_map(|x| x.ty.ty.clone().ok());
     let declared: Vec<_> = names.iter().map(String::as_str).zip(types).collect();
     let mut graph = Graph::default();
-    for ty in context.input_shapes.bind(&declared)? {
+    for ty in context.input_shapes().bind(&declared)? {
         graph.parameter(ty)?;
     }
     let inputs = graph.parameters().to_vec();

@@ -49,7 +49,7 @@ pub(super) fn import(bytes: &[u8], context: &mut Context) -> Result<Graph> {
     let declared = graph.inputs.iter().zip(&main.inputs);
     let declared =
         declared.map(|(port, &tensor)| Ok((&*port.name, main.tensors[tensor].declared_type()?)));
-    let types = context.input_shapes.bind(&declared.collect::<Result<Vec<_>>>()?)?;
+    let types = context.input_shapes().bind(&declared.collect::<Result<Vec<_>>>()?)?;
     let parameters = types.into_iter().map(|ty| graph.parameter(ty));
     let parameters: Vec<_> = parameters.collect::<Result<_>>()?;
 

@@ -4,7 +4,7 @@ use std::{collections::HashSet, env, fs};
 
 use super::{MODEL, fixtures};
 use crate::import::{
-    Context, InputShapes, cases,
+    Context, cases,
     onnx::{file, survey::OPSETS, table::DOMAINS},
 };
 
@@ -86,7 +86,8 @@ fn each_operator_is_in_a_fixture() {
         .collect();
     for case in cases::find(&fixtures(""), MODEL) {
         let path = &case.join(MODEL);
-        let mut context = Context { path, input_shapes: InputShapes(None), files: Vec::new() };
+        let options = crate::Options::default();
+        let mut context = Context::new(path, &options);
         let bytes = context.read(path).unwrap();
         for node in file::read(&bytes, &mut context).unwrap().graph.nodes {
             missing.remove(&format!("{}.{}", node.kind.domain, node.kind.name));

@@ -5,8 +5,8 @@ use std::path::Path;
 use prost::encoding::{WireType, encode_key, encode_varint};
 
 use crate::{
-    Result,
-    import::{self, Context, InputShapes},
+    Options, Result,
+    import::{self, Context},
     ir::Graph,
 };
 
@@ -113,12 +113,10 @@ pub fn model(graph: Message) -> Message {
 }
 
 pub fn import(model: impl AsRef<[u8]>) -> Result<Graph> {
-    let mut context = Context {
-        path: Path::new("model.onnx"),
-        input_shapes: InputShapes(None),
-        files: Vec::new(),
-    };
-    import::from_bytes(model.as_ref(), &mut context)
+    import::from_bytes(
+        model.as_ref(),
+        &mut Context::new(Path::new("model.onnx"), &Options::default()),
+    )
 }
 
 #[track_caller]

@@ -6,8 +6,8 @@ mod refusals;
 use std::{fs, path::PathBuf};
 
 use crate::{
-    Result, eval,
-    import::{self, Context, InputShapes, cases},
+    Options, Result, eval,
+    import::{self, Context, cases},
     ir::{Graph, Op, Tensor},
 };
 
@@ -20,12 +20,8 @@ fn fixture(name: &str) -> String {
 }
 
 fn import_with(bytes: impl AsRef<[u8]>, shapes: Option<&[Vec<usize>]>) -> Result<Graph> {
-    let mut context = Context {
-        path: "model.mlir".as_ref(),
-        input_shapes: InputShapes(shapes),
-        files: Vec::new(),
-    };
-    import::from_bytes(bytes.as_ref(), &mut context)
+    let options = Options { input_shapes: shapes.map(<[_]>::to_vec), ..Options::default() };
+    import::from_bytes(bytes.as_ref(), &mut Context::new("model.mlir".as_ref(), &options))
 }
 
 fn import(bytes: impl AsRef<[u8]>) -> Result<Graph> {

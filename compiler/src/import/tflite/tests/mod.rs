@@ -12,7 +12,7 @@ use std::{
 
 use crate::{
     Result,
-    import::{self, Context, InputShapes, cases},
+    import::{self, Context, cases},
     ir::Graph,
 };
 
@@ -27,12 +27,7 @@ fn fixture_files() -> impl Iterator<Item = Vec<u8>> {
 }
 
 fn import(file: &[u8]) -> Result<Graph> {
-    let mut context = Context {
-        path: Path::new("model.tflite"),
-        input_shapes: InputShapes::default(),
-        files: Vec::new(),
-    };
-    import::from_bytes(file, &mut context)
+    import::from_bytes(file, &mut Context::new(Path::new("model.tflite"), &cases::recorded()))
 }
 
 #[test]

@@ -1,0 +1,1 @@
+//! Each kernel's limits, layout of weights and scratch.

@@ -1,0 +1,1 @@
+//! What a processor has, and what work costs on it.
