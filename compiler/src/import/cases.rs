@@ -5,8 +5,12 @@
 
 use std::{
     env, fs,
+    io::{self, Write},
     path::{Path, PathBuf},
 };
+
+use npyz::NpyHeader;
+use syn::{LitInt, LitStr, parse::Parser};
 
 use crate::{
     Options, Result, State,
@@ -52,11 +56,10 @@ impl Samples {
         files.map(|file| Self::parse(&file)).collect()
     }
 
-    fn parse(file: &[u8]) -> Self {
-        let (header, data) = file[10..].split_at(u16::from_le_bytes([file[8], file[9]]).into());
-        let shape = str::from_utf8(header).unwrap().split(['(', ')']).nth(1).unwrap();
-        let mut dims = shape.split(',').filter_map(|size| size.trim().parse().ok());
-        Self { count: dims.next().unwrap(), dims: dims.collect(), data: data.to_vec() }
+    fn parse(mut file: &[u8]) -> Self {
+        let header = NpyHeader::from_reader(&mut file).unwrap();
+        let mut dims = header.shape().iter().map(|&size| size as usize);
+        Self { count: dims.next().unwrap(), dims: dims.collect(), data: file.to_vec() }
     }
 
     fn get(&self, sample: usize, ty: &Type) -> Result<Tensor> {
@@ -65,12 +68,39 @@ impl Samples {
     }
 }
 
-fn tolerance(case: &Path) -> [f64; 2] {
-    let facts = fs::read_to_string(case.join("case.json")).unwrap();
+fn tolerance(facts: &str) -> [f64; 2] {
     ["\"atol\":", "\"rtol\":"].map(|key| {
         let rest = facts.split_once(key).unwrap().1;
         rest.split([',', '}']).next().unwrap().trim().parse().unwrap()
     })
+}
+
+fn macro_options(facts: &str) -> String {
+    let Some((_, rest)) = facts.split_once("\"options\":") else { return String::new() };
+    rest.replace("\\\"", "\0").split('"').nth(1).unwrap().replace('\0', "\"")
+}
+
+/// Those of a case's `options` that importers read. They are spelt as for the macro.
+fn import_options(text: &str) -> Options {
+    let mut options = recorded();
+    let parser = syn::meta::parser(|option| {
+        let value = option.value()?;
+        match &*option.path.require_ident()?.to_string() {
+            "signature" => options.signature = Some(value.parse::<LitStr>()?.value()),
+            "max_trips" => options.max_trips = Some(value.parse::<LitInt>()?.base10_parse()?),
+            "state" => {
+                options.state = Some(match &*value.parse::<LitStr>()?.value() {
+                    "keep" => State::Keep,
+                    "reset" => State::Reset,
+                    _ => return Err(option.error("`state` is \"keep\" or \"reset\"")),
+                });
+            }
+            _ => drop(value.parse::<syn::Expr>()?),
+        }
+        Ok(())
+    });
+    parser.parse_str(text).unwrap();
+    options
 }
 
 fn compare(got: &Tensor, want: &Tensor, [absolute, relative]: [f64; 2]) -> Result<()> {
@@ -98,8 +128,10 @@ fn work(graph: &Graph) -> u64 {
 fn check(case: &Path, model: &str, budget: u64) -> Result<usize> {
     let (inputs, outputs) = (Samples::all(case, "in"), Samples::all(case, "out"));
     let shapes: Vec<_> = inputs.iter().map(|input| input.dims.clone()).collect();
-    let (graph, _) =
-        import::file(&case.join(model), &Options { input_shapes: Some(shapes), ..recorded() })?;
+    let facts = fs::read_to_string(case.join("case.json")).unwrap();
+    let tolerance = tolerance(&facts);
+    let options = Options { input_shapes: Some(shapes), ..import_options(&macro_options(&facts)) };
+    let (graph, _) = import::file(&case.join(model), &options)?;
     ensure!(graph.results.len() == outputs.len(), "the number of outputs differs");
     let mut states = eval::initial_states(&graph);
     let samples = outputs[0].count.min((budget / work(&graph)) as usize);
@@ -115,37 +147,48 @@ fn check(case: &Path, model: &str, budget: u64) -> Result<usize> {
                 got.ty(),
                 output.dims
             );
-            compare(got, &output.get(sample, got.ty())?, tolerance(case))
+            compare(got, &output.get(sample, got.ty())?, tolerance)
                 .map_err(|error| error.at(format!("sample {sample}, output {number}")))?;
         }
     }
     Ok(samples)
 }
 
+/// The cases under `root` whose path has one of the words in `only`. Each word must find some.
+fn chosen(root: &Path, model: &str, only: &str) -> Vec<PathBuf> {
+    let has = |case: &PathBuf, word: &str| case.to_string_lossy().contains(word);
+    let mut cases = find(root, model);
+    assert!(!cases.is_empty(), "there is no {model} under {}", root.display());
+    for word in only.split(',') {
+        let is_found = cases.iter().any(|case| has(case, word));
+        assert!(is_found, "ONLY: no case under {} has {word:?} in its path", root.display());
+    }
+    cases.retain(|case| only.split(',').any(|word| has(case, word)));
+    cases
+}
+
 pub(super) fn check_all(root: &Path, model: &str, default_budget: u64) {
     let only = env::var("ONLY").ok();
     let budget = if only.is_some() { u64::MAX } else { default_budget };
-    let mut cases = find(root, model);
-    cases.retain(|case| {
-        let words = only.as_deref().unwrap_or_default();
-        words.split(',').any(|word| case.to_string_lossy().contains(word))
-    });
-    assert!(only.is_some() || !cases.is_empty(), "no case in {}", root.display());
-    let mut failures = 0;
-    for case in &cases {
-        match check(case, model, budget) {
-            Ok(0) => {
-                eprintln!("imported, but skipped as too large to evaluate: {}", case.display())
-            }
-            Ok(_) => {}
+    let (mut passed, mut failed, mut skipped) = (0, 0, Vec::new());
+    for case in chosen(root, model, only.as_deref().unwrap_or_default()) {
+        match check(&case, model, budget) {
+            Ok(0) => skipped.push(case.file_name().unwrap().display().to_string()),
+            Ok(_) => passed += 1,
             Err(error) => {
                 eprintln!("FAILED {}: {error}", case.display());
-                failures += 1;
+                failed += 1;
             }
         }
     }
-    eprintln!("{} of {} cases pass", cases.len() - failures, cases.len());
-    assert_eq!(failures, 0);
+    let tally = format!("{model}: {passed} passed, {failed} failed, {} skipped", skipped.len());
+    if !skipped.is_empty() {
+        // The test runner hides what `eprintln!` says in a test that passes.
+        let names = skipped.join(", ");
+        writeln!(io::stderr(), "{tally} as too large to evaluate unless ONLY names them: {names}")
+            .unwrap();
+    }
+    assert!(failed == 0 && passed > 0, "{tally}");
 }
 
 pub(super) fn check_corpus(model: &str) {
@@ -155,4 +198,20 @@ pub(super) fn check_corpus(model: &str) {
         None if corpus.exists() => check_all(&corpus, model, DEFAULT_WORK),
         None => eprintln!("skipped: there is no corpus at {}", corpus.display()),
     }
+}
+
+#[test]
+#[should_panic(expected = "has \"typo\" in its path")]
+fn a_word_that_finds_no_case_fails() {
+    chosen(&repository().join("host-tests/fixtures/tflite"), "model.tflite", "softmax,typo");
+}
+
+#[test]
+fn a_case_gives_its_options_as_the_macro_takes_them() {
+    let text = r#"signature = "a, b", optimize = "ram", state = "reset", max_trips = 1_000"#;
+    let Options { signature, state, max_trips, .. } = import_options(text);
+    assert_eq!(
+        (signature, state, max_trips),
+        (Some("a, b".into()), Some(State::Reset), Some(1000))
+    );
 }
