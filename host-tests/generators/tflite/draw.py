@@ -139,3 +139,17 @@ def zero_point(x: Tensor) -> int:
 def scale(x: Tensor) -> float:
     """The real number that one stored step stands for."""
     return float(x.quantization.scale) if x.quantization else 1.0
+
+
+def in_real_numbers(
+    function: Callable[..., Array], inputs: Sequence[Tensor], y: Tensor
+) -> Callable[[list[Array]], list[Array]]:
+    """A reference that applies `function` to what the inputs stand for, and rounds once."""
+
+    def reference(stored: list[Array]) -> list[Array]:
+        pairs = zip(stored, inputs, strict=True)
+        reals = [(values.astype(float) - zero_point(x)) * scale(x) for values, x in pairs]
+        steps, limits = np.round(function(*reals) / scale(y)), np.iinfo(y.dtype)
+        return [np.clip(steps + zero_point(y), limits.min, limits.max).astype(y.dtype)]
+
+    return reference

@@ -1,7 +1,7 @@
 """Recipes for operators that work element by element."""
 
 import numpy as np
-from draw import QUANTIZED, REACH, Draw, recipe, scale, zero_point
+from draw import QUANTIZED, REACH, Draw, in_real_numbers, recipe, scale, zero_point
 from model import Quantization, Tensor, options
 
 REAL = "f32 i8 u8 i16"
@@ -184,7 +184,10 @@ def add_n(draw: Draw, name: str, ty: str) -> None:
     """Of inputs that share one quantisation."""
     first = draw.input(ty, draw.shape())
     others = [draw.input(ty, first.shape, first) for _ in range(draw.integer(1, 3))]
-    draw.apply(name, [first, *others], draw.fresh(ty, first.shape, 3 * REACH))
+    y = draw.apply(name, [first, *others], draw.fresh(ty, first.shape, 3 * REACH))
+    if ty == "i8" and zero_point(first):
+        draw.not_micro = "it takes the zero point off once too often"
+        draw.reference = in_real_numbers(lambda *reals: np.sum(reals, 0), draw.graph.inputs, y)
 
 
 @recipe("CAST", "f32 i8 u8 i16 i32 u32 i64 bool")

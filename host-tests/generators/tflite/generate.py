@@ -15,13 +15,14 @@ import sys
 import zlib
 from pathlib import Path
 
+import corners
+import differences
 import invalid
-import layers
 import networks  # Also registers every recipe, through its own imports.
 import numpy as np
 from draw import RECIPES, Draw
 from model import Subgraph
-from oracle import Case, RefusedError, draw_samples, infer_shapes
+from oracle import Case, RefusedError, infer_shapes
 
 FIXTURES = Path(__file__).parents[2] / "fixtures" / "tflite"
 NETWORK_TYPES = ["i8", "i8", "i16", "i8", "i8", "f32", "i8", "i8", "i16", "u8", "i8", "f32"]
@@ -37,17 +38,11 @@ def seeded(name: str, largest: int) -> Draw:
     return Draw(np.random.default_rng(zlib.crc32(name.encode())), largest)
 
 
-def as_case(draw: Draw) -> Case:
-    """The finished model, with its inputs."""
-    inputs = draw_samples(draw.random, draw.graph.inputs)
-    return Case([draw.graph], inputs, draw.not_micro, reference=draw.reference)
-
-
 def operator_case(name: str, ty: str, seed: object, largest: int) -> Case:
     """A model of one operator."""
     draw = seeded(f"{name} {ty} {seed}", largest)
     RECIPES[name][ty](draw, name, ty)
-    case = as_case(draw)
+    case = Case.drawn(draw)
     # For the types that only TFLite Micro has, the recipe's own shapes stand.
     with contextlib.suppress(RefusedError):
         infer_shapes(draw.graph, case.inputs[0])
@@ -88,22 +83,27 @@ def write_operator_fixture(name: str) -> None:
         side_by_side(group).write(FIXTURES / "operators" / f"{name.lower()}{suffix}")
 
 
-def write_long_stride() -> None:
-    """A case that no recipe draws."""
-    draw = seeded("long stride", 5)
-    layers.transposed_conv_of_one_pixel(draw)
-    as_case(draw).write(FIXTURES / "operators/transpose_conv_long_stride")
-
-
-def write_fixtures() -> None:
-    """Writes the committed set afresh."""
-    for group in ("invalid", "networks", "operators"):
+def write_fixtures(only: list[str]) -> None:
+    """Writes the committed set afresh, or just the fixtures of the operators in `only`."""
+    if only:
+        for name in only:
+            write_operator_fixture(name)
+        return
+    for group in ("corners", "differences", "invalid", "networks", "operators"):
         shutil.rmtree(FIXTURES / group, ignore_errors=True)
     invalid.write(FIXTURES / "invalid")
     for name in sorted(RECIPES):
         write_operator_fixture(name)
-    write_long_stride()
+    write_special_cases()
     write_networks(FIXTURES / "networks", COMMITTED_NETWORKS, "fixture", 7)
+
+
+def write_special_cases() -> None:
+    """Those that no recipe draws."""
+    for name, build in corners.CORNERS.items():
+        build(seeded(name, 5)).write(FIXTURES / "corners" / name)
+    for name, build in differences.DIFFERENCES.items():
+        differences.write(build(seeded(name, 5)), FIXTURES / "differences" / name)
 
 
 def write_operators(folder: Path, count: int, seed: str, only: list[str]) -> None:
@@ -123,7 +123,7 @@ def write_networks(folder: Path, count: int, seed: str, largest: int) -> None:
         for attempt in itertools.count():
             draw = seeded(f"network {seed} {number} {attempt}", largest)
             networks.network(draw, ty)
-            case = as_case(draw)
+            case = Case.drawn(draw)
             with contextlib.suppress(RefusedError):
                 oracle, outputs = case.run()
                 # A network whose output has died away would pass whatever was computed.
@@ -147,7 +147,7 @@ def main() -> None:
     if (arguments.mode == "fixtures") != (arguments.folder is None):
         parser.error("`operators` and `networks` need a folder, and `fixtures` takes none")
     if arguments.mode == "fixtures":
-        write_fixtures()
+        write_fixtures(arguments.only)
     elif arguments.mode == "operators":
         write_operators(arguments.folder, arguments.count, arguments.seed, arguments.only)
     else:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import signatures
 from ai_edge_litert import schema_py_generated as schema
 from excessive import EXCESSIVE
 from model import Quantization, Subgraph, file_of, options, serialise
@@ -39,6 +40,14 @@ def computed_size() -> Subgraph:
     graph = Subgraph()
     x, repeats = graph.input("f32", [4]), graph.input("i32", [1])
     graph.operator("TILE", [x, repeats], [graph.tensor("f32", [4])])
+    return graph
+
+
+def computed_shape() -> Subgraph:
+    """RESHAPE to a shape that is an input, though the file stores one."""
+    graph = Subgraph()
+    x, shape = graph.input("f32", [6]), graph.input("i32", [2])
+    graph.operator("RESHAPE", [x, shape], [graph.tensor("f32", [2, 3])])
     return graph
 
 
@@ -112,6 +121,7 @@ FAULTS: dict[str, tuple[Callable[[Any], Any], str, object]] = {
     "negative_scale": (lambda m: tensor(m, 3).quantization, "scale", [-0.2]),
     "zero_point_count": (lambda m: tensor(m, 1).quantization, "zeroPoint", [0, 0]),
     "negative_dilation": (lambda m: operator(m, 0).builtinOptions, "dilationHFactor", -1),
+    "options_outside": (lambda m: operator(m, 0), "largeCustomOptionsOffset", 1 << 40),
     "options_type": (lambda m: operator(m, 0), "builtinOptionsType", 5),
     "custom_namesake": (lambda m: m, "operatorCodes", [CUSTOM_CONV, CUSTOM_CONV]),
     "sparse": (lambda m: tensor(m, 1), "sparsity", schema.SparsityParametersT()),
@@ -131,12 +141,13 @@ def with_signature(file: bytes) -> bytes:
 def write(folder: Path) -> None:
     """Writes every model as `NAME.tflite`."""
     folder.mkdir(parents=True)
-    builds = (healthy, unsupported, computed_size, out_of_order, two_rests)
+    builds = (healthy, unsupported, computed_size, computed_shape, out_of_order, two_rests)
     graphs = {build.__name__: build() for build in builds}
     graphs["half_quantised"] = sum_of(("i8", None), ("i8", Quantization(0.1)))
     graphs["mixed_types"] = sum_of(("i16", Quantization(0.1)), ("i8", Quantization(0.1)))
     files = {name: serialise([graph]) for name, graph in graphs.items()}
     files |= {name: build() for name, build in EXCESSIVE.items()}
+    files["signatures"] = signatures.mixed()
     files["healthy"] = with_signature(files["healthy"])
     for name, (place, field, value) in FAULTS.items():
         model = schema.ModelT.InitFromPackedBuf(files["healthy"], 0)

@@ -4,9 +4,9 @@ import math
 from typing import Any
 
 import numpy as np
-from draw import QUANTIZED, REACH, Draw, recipe, scale
+from draw import QUANTIZED, REACH, Draw, in_real_numbers, recipe, scale, zero_point
 from elementwise import NUMBER, REAL
-from model import Quantization, Shape, Tensor, options, type_code
+from model import Array, Quantization, Shape, Tensor, options, type_code
 
 WEIGHTED = "f32 i8 u8 i16 i8/i4 f32/i8"
 SAME, VALID = 0, 1
@@ -254,7 +254,17 @@ def cumsum(draw: Draw, name: str, ty: str) -> None:
     x = draw.input(ty, draw.shape())
     settings = options("Cumsum", exclusive=draw.flag(), reverse=draw.flag())
     y = draw.fresh(ty, x.shape, 4 * REACH)
-    draw.apply(name, [x, draw.ints(draw.axis(len(x.shape)))], y, settings)
+    axis = draw.axis(len(x.shape))
+    draw.apply(name, [x, draw.ints(axis)], y, settings)
+
+    def totals(real: Array) -> Array:
+        flipped = axis if settings.reverse else ()
+        sums: Array = np.flip(np.cumsum(np.flip(real, flipped), axis), flipped)
+        return sums - real if settings.exclusive else sums
+
+    if ty == "i8" and zero_point(x):
+        draw.not_micro = "it takes the zero point off once too often"
+        draw.reference = in_real_numbers(totals, [x], y)
 
 
 @recipe("TOPK_V2", NUMBER)

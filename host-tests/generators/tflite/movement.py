@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
-from draw import QUANTIZED, Draw, recipe, zero_point
+from draw import QUANTIZED, Draw, in_real_numbers, recipe, zero_point
 from model import Quantization, Shape, Tensor, options, type_code
 
 # These operators treat all types alike, so a few stand for the rest.
@@ -90,7 +90,11 @@ def fill(draw: Draw, name: str, ty: str) -> None:
 @recipe("ZEROS_LIKE", "f32 i8 i32 i64")
 def zeros_like(draw: Draw, name: str, ty: str) -> None:
     """Of any shape."""
-    ordinary(draw, name, draw.input(ty, draw.shape()), [])
+    x = draw.input(ty, draw.shape())
+    ordinary(draw, name, x, [])
+    if zero_point(x):
+        draw.not_micro = "it gives 0, not the zero point"
+        draw.reference = in_real_numbers(np.zeros_like, [x], x)
 
 
 @recipe("RANGE", "f32 i32")

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
+from draw import Draw
 from model import Array, Subgraph, Tensor, operator_names, serialise
 from tflite_micro.python.tflite_micro import runtime
 
@@ -125,6 +126,14 @@ class Case:
     is_stateful: bool = False
     # From inputs to outputs in NumPy, where neither runtime is right.
     reference: Callable[[list[Array]], list[Array]] | None = None
+    # For the macro.
+    options: str = ""
+
+    @staticmethod
+    def drawn(draw: Draw, not_micro: str = "") -> "Case":
+        """The finished model, with its inputs."""
+        inputs = draw_samples(draw.random, draw.graph.inputs)
+        return Case([draw.graph], inputs, not_micro or draw.not_micro, reference=draw.reference)
 
     def model(self) -> bytes:
         """The model's file."""
@@ -162,6 +171,8 @@ class Case:
             "rtol": rtol,
             "note": f"{self.not_micro and f'Not TFLM: {self.not_micro}.'} {self.note}".strip(),
         }
+        if self.options:
+            facts["options"] = self.options
         (folder / "case.json").write_text(json.dumps(facts) + "\n")
 
 

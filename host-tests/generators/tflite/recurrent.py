@@ -101,9 +101,10 @@ def svdf(random: Generator, ty: str, state_ty: str, rank: int = 0, weight_ty: st
     features = _weights(random, graph, weight_ty or ty, [units * rank, depth], 0.5)
     time = _weights(random, graph, weight_ty or state_ty, [units * rank, length], 0.5)
     shape = [batch, units * rank * length]
-    # Sixteen bits are left mostly unused, as converters do, so that sums fit in 32.
+    # Sixteen bits are left mostly unused, as converters do, so that sums fit in 32. Eight have
+    # room for every feature, because TFLite Micro's state wraps where it should saturate.
     state = graph.variable(
-        state_ty, shape, _spanning(random, state_ty, 6 if state_ty == "i8" else 64)
+        state_ty, shape, _spanning(random, state_ty, 24 if state_ty == "i8" else 64)
     )
     bias = _bias(random, graph, "i32", state, time, units)
     y = graph.tensor(ty, [batch, units], _spanning(random, ty, 6))

@@ -40,12 +40,12 @@ pub(super) fn mul(a: Term, b: impl Operand) -> Term {
     requantize(a, b, 0, Requantize { rounding: Rounding::Once, ..Requantize::to(I32) })
 }
 
-/// `x / 2^bits`, with ties away from zero.
+/// `x / 2^bits`, with ties away from zero. This one also takes an `i64`.
 pub(super) fn shift_right(x: Term, bits: i32) -> Term {
     match bits {
         0 => x,
         // Two shifts, because adding the half first could overflow.
-        _ => (((x + (x >> 31)) >> (bits - 1)) + 1) >> 1,
+        _ => (((x + (x >> (8 * x.element().size() as i32 - 1))) >> (bits - 1)) + 1) >> 1,
     }
 }
 

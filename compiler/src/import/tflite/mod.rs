@@ -1,7 +1,7 @@
 //! TFLite models, computed as TFLite Micro computes them.
 //!
-//! `schema` reads the file, `survey` lists all that is unsupported, and `scope` lowers one operator
-//! after another through the functions that `ops::list` names.
+//! `schema` reads the file, `signature` picks its entry point, `survey` lists all that is unsupported
+//! from there, and `scope` lowers one operator after another through the functions in `ops::list`.
 
 mod builtins;
 mod call;
@@ -15,6 +15,7 @@ mod ops;
 mod quantization;
 mod schema;
 mod scope;
+mod signature;
 mod survey;
 mod table;
 mod tensor;
@@ -29,6 +30,7 @@ use std::{borrow::Cow, collections::HashMap};
 use self::{
     lowering::Lowering,
     schema::{Model, Subgraph},
+    signature::Signature,
 };
 use super::Context;
 use crate::{
@@ -39,13 +41,14 @@ use crate::{
 
 pub(super) fn import(bytes: &[u8], context: &mut Context) -> Result<Graph> {
     let model = Model::read(bytes)?;
-    survey::check(&model)?;
-    let main = &model.subgraphs[0];
+    let signature = Signature::choose(&model, context.options.signature.as_deref())?;
+    survey::check(&model, &signature)?;
+    let main = &model.subgraphs[signature.subgraph];
     ensure!(!main.outputs.is_empty(), "the model has no output");
 
     let mut graph = Graph::default();
-    graph.inputs = ports(main, &main.inputs, &model.input_names)?;
-    graph.outputs = ports(main, &main.outputs, &model.output_names)?;
+    graph.inputs = ports(main, &main.inputs, &signature.inputs)?;
+    graph.outputs = ports(main, &main.outputs, &signature.outputs)?;
     let declared = graph.inputs.iter().zip(&main.inputs);
     let declared =
         declared.map(|(port, &tensor)| Ok((&*port.name, main.tensors[tensor].declared_type()?)));
@@ -54,10 +57,13 @@ pub(super) fn import(bytes: &[u8], context: &mut Context) -> Result<Graph> {
     let parameters: Vec<_> = parameters.collect::<Result<_>>()?;
 
     let mut lowering = Lowering::new(&model);
-    graph.results = lowering.call(&mut graph, 0, &parameters)?;
+    graph.results = lowering.call(&mut graph, signature.subgraph, &parameters)?;
     for (&result, &tensor) in graph.results.iter().zip(&main.outputs) {
         let (ty, info) = (graph.ty(result), &main.tensors[tensor]);
         ensure!(ty.count() > 0, "the output {info} is {ty}, which has a dimension of zero");
+    }
+    if model.signatures.len() > 1 {
+        lowering.variables.check_all_assigned()?;
     }
     lowering.variables.finish(&mut graph)?;
     Ok(graph)

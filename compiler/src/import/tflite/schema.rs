@@ -1,6 +1,6 @@
 //! The parts of TFLite's schema that we read. Every index in a [`Subgraph`] is in range.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, fmt};
 
 use planus::VectorRead;
 
@@ -20,12 +20,9 @@ use crate::{
 const MOST_NUMBERS: usize = 1 << 22;
 
 pub(super) struct Model<'a> {
-    /// The first is the one that runs.
+    /// At least one.
     pub subgraphs: Vec<Subgraph<'a>>,
-    /// What the signature calls inputs of the first subgraph, by tensor index.
-    pub input_names: Vec<(usize, Cow<'a, str>)>,
-    /// The same for outputs.
-    pub output_names: Vec<(usize, Cow<'a, str>)>,
+    pub signatures: Vec<Table<'a>>,
 }
 
 pub(super) struct Subgraph<'a> {
@@ -49,7 +46,7 @@ impl Subgraph<'_> {
     }
 }
 
-/// Names the subgraph in which `error` lies, unless it is the model's own.
+/// Names the subgraph in which `error` lies, unless it is the first, as most models have no other.
 pub(super) fn in_subgraph(error: Error, index: usize) -> Error {
     if index == 0 { error } else { error.at(format_args!("subgraph {index}")) }
 }
@@ -90,18 +87,8 @@ impl<'a> Model<'a> {
             subgraphs.push(reader.subgraph(table).map_err(|error| in_subgraph(error, index))?);
         }
         ensure!(!subgraphs.is_empty(), "the model has no subgraph");
-        let mut signatures = root.tables(7, "signatures")?.into_iter();
-        let signature = signatures.find(|table| table.get::<u32>(4) == Ok(0)).unwrap_or_default();
-        Ok(Self {
-            subgraphs,
-            input_names: names(signature.tables(0, "inputs")?)?,
-            output_names: names(signature.tables(1, "outputs")?)?,
-        })
+        Ok(Self { subgraphs, signatures: root.tables(7, "signatures")? })
     }
-}
-
-fn names(entries: Vec<Table<'_>>) -> Result<Vec<(usize, Cow<'_, str>)>> {
-    entries.into_iter().map(|entry| Ok((entry.get::<u32>(1)? as usize, entry.name(0)?))).collect()
 }
 
 /// Tables and vectors can be shared, so that a small file could describe a vast model. The reader
@@ -194,13 +181,24 @@ impl<'a> Reader<'a> {
             None if index == 0 => return Ok(&[]),
             None => bail!("it names buffer {index}, but the file has {}", self.buffers.len()),
         };
-        // An offset over 1 places the data after the FlatBuffer.
-        let (offset, size): (u64, u64) = (buffer.get(1)?, buffer.get(2)?);
+        self.bytes(*buffer, 0, 1, format_args!("buffer {index}"))
+    }
+
+    /// The vector in slot `inline`, unless the offset in slot `outside` is over 1. That offset, and
+    /// the size in the next slot, then place the bytes after the FlatBuffer.
+    fn bytes(
+        &self,
+        table: Table<'a>,
+        inline: usize,
+        outside: usize,
+        what: impl fmt::Display,
+    ) -> Result<&'a [u8]> {
+        let (offset, size): (u64, u64) = (table.get(outside)?, table.get(outside + 1)?);
         if offset <= 1 {
-            return buffer.get(0);
+            return table.get(inline);
         }
         let data = self.file.get(offset as usize..offset.saturating_add(size) as usize);
-        data.ok_or_else(|| error!("the file is truncated: buffer {index} runs past its end"))
+        data.ok_or_else(|| error!("the file is truncated: {what} runs past its end"))
     }
 
     fn operator(&mut self, table: Table<'a>, tensors: usize) -> Result<Operator<'a>> {
@@ -212,7 +210,7 @@ impl<'a> Reader<'a> {
             inputs: inputs.map(input).collect::<Result<_>>()?,
             outputs: self.indices(table, 2, tensors, "outputs")?,
             options: if is_custom { Table::default() } else { builtin_options(table, &kind)? },
-            custom_options: table.get(5)?,
+            custom_options: self.bytes(table, 5, 9, "the table of custom options")?,
             kind,
             is_custom,
         })

@@ -2,14 +2,16 @@
 
 use super::{
     schema::{Model, Operator, Subgraph},
+    signature::Signature,
     table,
     tensor::TensorInfo,
 };
 use crate::{Result, import::Unsupported};
 
-pub(super) fn check(model: &Model) -> Result<()> {
+pub(super) fn check(model: &Model, signature: &Signature) -> Result<()> {
     let mut unsupported = Unsupported::default();
-    for (index, subgraph) in model.subgraphs.iter().enumerate() {
+    for index in signature.reach(model)? {
+        let subgraph = &model.subgraphs[index];
         for (position, operator) in subgraph.operators.iter().enumerate() {
             if let Some(reason) = objection(subgraph, operator) {
                 let origin = subgraph.origin(position);
@@ -20,7 +22,7 @@ pub(super) fn check(model: &Model) -> Result<()> {
             }
         }
     }
-    let main = &model.subgraphs[0];
+    let main = &model.subgraphs[signature.subgraph];
     for (side, tensors) in [("input", &main.inputs), ("output", &main.outputs)] {
         for (position, &tensor) in tensors.iter().enumerate() {
             if let Some(reason) = tensor_objection(&main.tensors[tensor]) {

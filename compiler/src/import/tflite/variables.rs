@@ -4,7 +4,7 @@
 //! the body of a loop or a branch it becomes a parameter and a result, which the caller connects.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, HashMap, HashSet},
     mem,
 };
 
@@ -50,6 +50,8 @@ pub(super) struct Variables<'a> {
     handles: BTreeMap<[&'a [u8]; 2], usize>,
     /// What CALL_ONCE has assigned.
     presets: HashMap<Key, Tensor>,
+    /// The resource variables of every ASSIGN_VARIABLE so far.
+    pub assigned: HashSet<Key>,
     frame: Frame,
     /// In all first values, which are stored as constants are.
     bytes: u64,
@@ -138,6 +140,21 @@ impl<'a> Variables<'a> {
     /// The variables that the nested graph has touched.
     pub fn leave(&mut self, outer: Outer) -> Vec<Variable> {
         mem::replace(&mut self.frame, outer.0).variables
+    }
+
+    /// Refuses one of several signatures if it reads what only the others can have written.
+    pub fn check_all_assigned(&self) -> Result<()> {
+        for ([_, name], &number) in &self.handles {
+            let key = Key::Resource(number);
+            if self.is_used(key) && !self.assigned.contains(&key) {
+                let name = String::from_utf8_lossy(name);
+                let error = error!("the signature reads the variable {name:?}, but never sets it");
+                return Err(error
+                    .note("one signature is compiled, so what another stores cannot reach it")
+                    .help("export one function that does both steps, or make the value an input"));
+            }
+        }
+        Ok(())
     }
 
     /// Completes the model's own graph, whose results and ports are in place.

@@ -141,17 +141,20 @@ pub fn add_n(graph: &mut Graph, call: &Call) -> Result<Value> {
     if is_quantized { finish_total(graph, call, sum) } else { Ok(sum) }
 }
 
-/// The output of ADD_N or CUMSUM from a sum of centred inputs. TFLite Micro starts that sum from a
-/// stored zero, so one more zero point comes off it.
+/// The output of ADD_N or CUMSUM from a sum of centred inputs.
+///
+/// It rounds as TFLite Micro does, to 19 fractional bits and then to a step. The product has 64
+/// bits, because those 19 leave room in an `i32` for only 16 terms.
 pub fn finish_total(graph: &mut Graph, call: &Call, sum: Value) -> Result<Value> {
+    const FRACTION: i32 = 19;
     let (input, output) = (call.input_quantization(0)?, call.output_quantization()?);
-    let scale = multiplier(f64::from(input.scale) / f64::from(output.scale) / f64::from(1 << 19))?;
-    let spec = Requantize {
-        input_zero_point: input.zero_point,
-        input_shift: 19,
-        ..Activation::NONE.output(call)?
-    };
-    graph.requantize(sum, &[scale], spec)
+    // From 2¹⁶ up, any sum but zero saturates.
+    let scale = multiplier((f64::from(input.scale) / f64::from(output.scale)).min(65536.0))?;
+    let to = Activation::NONE.output(call)?.to;
+    graph.formula([sum], |[sum]| {
+        let fine = (sum.to(I64) * scale.mantissa + (1 << (30 - FRACTION))) >> (31 - FRACTION);
+        (gemmlowp::shift_right(fine, FRACTION - scale.shift) + output.zero_point).saturate(to)
+    })
 }
 
 /// The remainder of a truncating division, and whether its sign is not the divisor's.

@@ -35,13 +35,12 @@ const EQUATABLE: &str = "f32 i8 u8 i16 i32 i64 bool";
 const WEIGHTS: &str = "Weights are f32, i8, i4 or u8, also as i8 beside f32 data";
 const CLAMPED: &str = "Indices out of range are clamped";
 const FFT_LENGTHS: &str = "Even lengths with no prime factor above 5";
-const OFFSET: &str = "As in TFLite Micro, i8 counts the input's zero point once too often";
 
 #[rustfmt::skip]
 pub const BUILTIN: &[Entry] = &[
     one("ABS", "f32 i8 i16 i32", unary::abs),
     one("ADD", NUMBER, arithmetic::add),
-    one("ADD_N", "f32 i8 i32", arithmetic::add_n).note(OFFSET),
+    one("ADD_N", "f32 i8 i32", arithmetic::add_n),
     one("ARG_MAX", "f32 i8 u8 i32 bool", |g, call| reduction::position(g, call, Gt)),
     one("ARG_MIN", "f32 i8 u8 i32 bool", |g, call| reduction::position(g, call, Lt)),
     scoped("ASSIGN_VARIABLE", ANY, resource::assign),
@@ -59,7 +58,7 @@ pub const BUILTIN: &[Entry] = &[
     one("CONCATENATION", ANY, movement::concatenation),
     one("CONV_2D", REAL, convolution::conv).note(WEIGHTS),
     one("COS", "f32", |g, call| unary::function(g, call, UnaryOp::Cos)),
-    one("CUMSUM", "f32 i8 i32 i64", reduction::cumsum).note(OFFSET),
+    one("CUMSUM", "f32 i8 i32 i64", reduction::cumsum),
     one("DEPTHWISE_CONV_2D", REAL, convolution::depthwise).note(WEIGHTS),
     one("DEPTH_TO_SPACE", ANY, movement::depth_to_space),
     one("DEQUANTIZE", "i8 u8 i16 f16", conversion::dequantize).note("f16 is for weights, which become f32"),
@@ -135,7 +134,7 @@ pub const BUILTIN: &[Entry] = &[
     one("SIN", "f32", |g, call| unary::function(g, call, UnaryOp::Sin)),
     one("SLICE", ANY, slicing::slice).note("The start may be computed at run time, and is then clamped"),
     one("SOFTMAX", REAL, softmax::softmax),
-    one("SPACE_TO_BATCH_ND", ANY, batching::space_to_batch).note("Pads with the zero point, where TFLite Micro pads with 0"),
+    one("SPACE_TO_BATCH_ND", ANY, batching::space_to_batch),
     one("SPACE_TO_DEPTH", ANY, movement::space_to_depth),
     many("SPLIT", ANY, slicing::split).data(1),
     many("SPLIT_V", ANY, slicing::split_v),
@@ -146,7 +145,7 @@ pub const BUILTIN: &[Entry] = &[
     one("STRIDED_SLICE", ANY, slicing::strided_slice).note("A single index may be computed at run time, and is then clamped"),
     one("SUB", NUMBER, arithmetic::sub),
     one("SUM", NUMBER, reduction::sum),
-    scoped("SVDF", "f32 i8", svdf::svdf).note("With i8 or i16 state; also hybrid"),
+    scoped("SVDF", "f32 i8", svdf::svdf).note("With i8 or i16 state; also hybrid. On i8 it has no fused activation, as in both runtimes"),
     one("TANH", REAL, activation::tanh),
     one("TILE", ANY, movement::tile),
     many("TOPK_V2", NUMBER, indexing::top_k),

@@ -115,10 +115,9 @@ pub fn fill(graph: &mut Graph, call: &Call) -> Result<Value> {
     graph.broadcast(value, &call.sizes(graph, 0)?)
 }
 
-/// Stored zeros, whatever the zero point.
 pub fn zeros_like(graph: &mut Graph, call: &Call) -> Result<Value> {
-    let ty = graph.ty(call.input(0)?).clone();
-    graph.fill(ty.element, ty.dims(), 0)
+    let (dims, zero) = (graph.dims(call.input(0)?).to_vec(), real_zero(graph, call)?);
+    graph.broadcast(zero, &dims)
 }
 
 pub fn space_to_depth(graph: &mut Graph, call: &Call) -> Result<Value> {

@@ -22,6 +22,7 @@ pub fn assign(graph: &mut Graph, call: &Call, scope: &mut Scope) -> Result<Vec<V
     let (info, dims) = (call.input_info(1)?, graph.dims(value).to_vec());
     scope.lowering.variables.read(graph, key, &|| info.blank(&dims))?;
     scope.lowering.variables.write(graph, key, value)?;
+    scope.lowering.variables.assigned.insert(key);
     Ok(Vec::new())
 }
 

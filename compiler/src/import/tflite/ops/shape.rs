@@ -17,7 +17,7 @@ pub fn reshape(graph: &mut Graph, call: &Call) -> Result<Value> {
     let x = call.input(0)?;
     let is_vector = |shape| graph.rank(shape) == 1 && graph.element(shape).is_integer();
     let wanted = if call.optional_input(1).is_some_and(is_vector) {
-        output_dims(graph, call, 1)?
+        call.ints(graph, 1)?
     } else {
         match &call.listed_option(0)?[..] {
             // Old converters wrote a scalar's shape as [0], or left the shape to the output tensor.

@@ -44,6 +44,8 @@ enum Subscript {
     Span(Span),
     /// Picks one position and drops the axis. It holds the entry's own number.
     Index(usize),
+    /// An index whose start is left open, which the runtimes take for 0.
+    First,
     NewAxis,
 }
 
@@ -61,8 +63,10 @@ pub fn strided_slice(graph: &mut Graph, call: &Call) -> Result<Value> {
             }
             Subscript::Span(own) => {
                 kept.push(Some(axis));
-                span = own;
+                span =
+                    if call.options.get(5)? { with_length(own, graph.dims(x)[axis]) } else { own };
             }
+            Subscript::First => span.stop = Some(1),
             Subscript::Index(entry) => {
                 let size = graph.dims(x)[axis] as i64;
                 if let Some(begin) = &known {
@@ -89,6 +93,19 @@ pub fn strided_slice(graph: &mut Graph, call: &Call) -> Result<Value> {
     graph.reshape(y, &dims)
 }
 
+/// The span that `span` means under the option `offset`, where its stop counts from its start.
+fn with_length(span: Span, size: usize) -> Span {
+    let Some(length) = span.stop else { return span };
+    let size = size as i64;
+    let start = span.start.map(|start| if start < 0 { start + size } else { start });
+    let stop = match span.step > 0 {
+        true => Some((start.unwrap_or(0).clamp(0, size) + length).max(0)),
+        // A negative stop would count from the end, but here lies before the first element.
+        false => Some(start.unwrap_or(size).min(size - 1) + length).filter(|&stop| stop >= 0),
+    };
+    Span { stop, ..span }
+}
+
 /// The subscript that the masks spell, with an entry for each axis of the input and each new one.
 fn subscripts(graph: &Graph, call: &Call) -> Result<Vec<Subscript>> {
     let mask = |slot| call.options.get::<u32>(slot);
@@ -108,16 +125,12 @@ fn subscripts(graph: &Graph, call: &Call) -> Result<Vec<Subscript>> {
         } else if has(new_axis) {
             all.push(Subscript::NewAxis);
         } else if has(shrink) {
-            all.push(Subscript::Index(entry));
+            all.push(if has(open_start) { Subscript::First } else { Subscript::Index(entry) });
         } else {
             let bound = |index, open| -> Result<_> {
                 Ok(if has(open) { None } else { Some(call.ints(graph, index)?[entry]) })
             };
-            let (start, mut stop) = (bound(1, open_start)?, bound(2, open_stop)?);
-            if call.options.get(5)? {
-                // The stop counts from the start.
-                stop = stop.map(|length| length + start.unwrap_or(0));
-            }
+            let (start, stop) = (bound(1, open_start)?, bound(2, open_stop)?);
             all.push(Subscript::Span(Span { start, stop, step }));
         }
     }

@@ -59,12 +59,8 @@ fn newest_features(graph: &mut Graph, call: &Call) -> Result<Value> {
     let bias = graph.constant(Tensor::filled(I32, &[features], 0)?);
     let sums = graph.dense(x, weights, bias, input.zero_point)?;
     let scale = input.scale * call.weight_scale(FEATURE_WEIGHTS)? / history.scale;
-    let steps = graph.requantize(sums, &[multiplier(scale)?], Requantize::to(element))?;
-    // TFLite Micro saturates first, and lets the sum with the zero point wrap.
-    match history.zero_point {
-        0 => Ok(steps),
-        zero_point => graph.binary_with(Add, steps, zero_point),
-    }
+    let spec = Requantize { zero_point: history.zero_point, ..Requantize::to(element) };
+    graph.requantize(sums, &[multiplier(scale)?], spec)
 }
 
 fn filter_history(graph: &mut Graph, call: &Call, history: Value, filter: Value) -> Result<Value> {

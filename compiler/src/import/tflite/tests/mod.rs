@@ -2,6 +2,7 @@
 
 mod coverage;
 mod refusals;
+mod signatures;
 mod stateful;
 mod structure;
 

@@ -4,7 +4,7 @@ use std::{env, fs, panic, time::Instant};
 
 use super::{fixture_files, fixtures, import};
 
-fn invalid(name: &str) -> Vec<u8> {
+pub(super) fn invalid(name: &str) -> Vec<u8> {
     fs::read(fixtures().join(format!("invalid/{name}.tflite"))).unwrap()
 }
 
@@ -33,6 +33,7 @@ const FAULTS: &[(&str, &str)] = &[
     ("no_output", "the model has no output"),
     ("no_scale", r#"tensor 3 ("t3") is i8 and has no quantisation scale"#),
     ("no_subgraph", "the model has no subgraph"),
+    ("options_outside", "operator 0: the file is truncated: the table of custom options runs past its end"),
     ("options_type", "operator 0: its options are of type 5, but CONV_2D takes type 1"),
     ("out_of_order", r#"operator 0 (SOFTMAX, "t4"): tensor 3 ("t3") is read before anything has written it"#),
     ("output_index", "its outputs name tensor -1"),
@@ -108,8 +109,10 @@ help: "#;
 
 #[test]
 fn a_size_that_depends_on_the_data_is_refused() {
-    let message = refusal(&invalid("computed_size"));
-    assert!(message.contains("is not known until the model runs"), "{message}");
+    for name in ["computed_size", "computed_shape"] {
+        let message = refusal(&invalid(name));
+        assert!(message.contains("is not known until the model runs"), "{name}: {message}");
+    }
 }
 
 #[test]

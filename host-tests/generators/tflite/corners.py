@@ -1,0 +1,75 @@
+"""Cases that no recipe draws."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import detection
+import layers
+import movement
+import signatures
+from ai_edge_litert import schema_py_generated as schema
+from audio import PartlyDefined
+from draw import Draw
+from model import file_of, options
+from oracle import Case, infer_shapes
+
+
+def long_stride(draw: Draw) -> Case:
+    """TRANSPOSE_CONV with strides far longer than its output."""
+    layers.transposed_conv_of_one_pixel(draw)
+    return Case.drawn(draw)
+
+
+def slices(draw: Draw, settings: list[tuple[list[int], dict[str, int]]]) -> Case:
+    """One STRIDED_SLICE of a vector of 8 for each start, stop and step, with its options."""
+    x = draw.input("f32", [8])
+    for bounds, fields in settings:
+        constants = [[bound] for bound in bounds]
+        movement.ordinary(draw, "STRIDED_SLICE", x, constants, options("StridedSlice", **fields))
+        draw.graph.outputs.append(draw.graph.tensors[-1])
+    case = Case.drawn(draw)
+    infer_shapes(draw.graph, case.inputs[0])
+    return case
+
+
+def slice_by_length(draw: Draw) -> Case:
+    """With `offset`, from starts that are negative, out of range or open."""
+    closed = [[-3, 3, 1], [-5, 5, 2], [-20, 3, 1], [-1, -3, -1], [20, -3, -1], [3, -2, -1]]
+    settings = [(bounds, {"offset": 1}) for bounds in closed]
+    settings += [([2, 3 * step, step], {"offset": 1, "beginMask": 1}) for step in (1, -1)]
+    return slices(draw, settings)
+
+
+def open_index(draw: Draw) -> Case:
+    """A single index whose start is masked."""
+    return slices(draw, [([5, 6, 1], {"beginMask": 1, "shrinkAxisMask": 1})])
+
+
+@dataclass
+class OptionsOutside(PartlyDefined):
+    """A case whose one operator has its custom options after the FlatBuffer."""
+
+    def model(self) -> bytes:
+        """As `Case.model`."""
+        model = schema.ModelT.InitFromPackedBuf(super().model(), 0)
+        [operator] = model.subgraphs[0].operators
+        moved, operator.customOptions = bytes(operator.customOptions), None
+        operator.largeCustomOptionsOffset = operator.largeCustomOptionsSize = len(moved)
+        operator.largeCustomOptionsOffset = len(file_of(model))
+        return file_of(model) + moved
+
+
+def large_custom_options(draw: Draw) -> Case:
+    """As the converter writes them when it keeps buffers outside."""
+    case = detection.post_process(draw.random, "u8", is_regular=True)
+    case.not_micro = "it reads only options inside"
+    return OptionsOutside(**vars(case))
+
+
+CORNERS: dict[str, Callable[[Draw], Case]] = {
+    "transpose_conv_long_stride": long_stride,
+    "strided_slice_offset": slice_by_length,
+    "strided_slice_open_index": open_index,
+    "large_custom_options": large_custom_options,
+    "shared_variable": signatures.shared_variable,
+}
