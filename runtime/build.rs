@@ -5,26 +5,26 @@
 
 use std::{env, fs, io, path::PathBuf};
 
+use microfuse_contract::target::{Family, Processor};
+
 fn main() -> io::Result<()> {
     let triple = env::var("TARGET").unwrap_or_default();
     let flags = env::var("CARGO_ENCODED_RUSTFLAGS").unwrap_or_default();
-    let target = detect(&triple, &flags);
     println!("cargo::rerun-if-changed=build.rs");
-    println!(
-        "cargo::rustc-check-cfg=cfg(microfuse_target, \
-         values(\"portable\", \"scalar\", \"armv6m\", \"dsp\", \"helium\", \"x86_64\"))"
-    );
-    println!("cargo::rustc-cfg=microfuse_target=\"{target}\"");
+    let processor = Processor::detect(&triple, flags.split('\x1f'), |path| {
+        println!("cargo::rerun-if-changed={path}");
+        fs::read_to_string(path).ok()
+    });
 
-    let cortex_m = is_cortex_m(&triple);
-    let fpu = cortex_m && triple.ends_with("eabihf");
-    let helium = triple.starts_with("thumbv8m.main");
-    let dsp = helium || triple.starts_with("thumbv7em");
+    let families = Family::ALL.map(|family| format!("{:?}", family.name())).join(", ");
+    println!("cargo::rustc-check-cfg=cfg(microfuse_target, values({families}))");
+    println!("cargo::rustc-cfg=microfuse_target={:?}", processor.family().name());
     for (name, holds) in [
-        ("microfuse_cortex_m", cortex_m),
-        ("microfuse_dsp", dsp),
-        ("microfuse_helium", helium),
-        ("microfuse_fpu", fpu),
+        ("microfuse_cortex_m", processor.is_cortex_m()),
+        ("microfuse_dsp", processor.assembles(Family::Dsp)),
+        ("microfuse_helium", processor.assembles(Family::Helium)),
+        ("microfuse_fpu", processor.has_fpu()),
+        ("microfuse_vectorises", processor.vectorises()),
     ] {
         println!("cargo::rustc-check-cfg=cfg({name})");
         if holds {
@@ -33,11 +33,11 @@ fn main() -> io::Result<()> {
     }
 
     // The macro that tells the procedural macros what was found.
-    let float_kernels = fpu && !has_integer_helium(&triple, &flags);
+    let Processor { triple, features, coprocessor_on } = processor;
     let with_target = format!(
         "#[doc(hidden)] #[macro_export] macro_rules! __with_target {{
             ($then:ident $($input:tt)*) => {{
-                $crate::__rt::$then! {{ {target:?} {float_kernels} {cortex_m} {dsp} {helium} $($input)* }}
+                $crate::__rt::$then! {{ {triple:?} {features} {coprocessor_on} $($input)* }}
             }};
         }}"
     );
@@ -45,42 +45,4 @@ fn main() -> io::Result<()> {
         PathBuf::from(env::var_os("OUT_DIR").unwrap_or_default()).join("with_target.rs"),
         with_target,
     )
-}
-
-fn is_cortex_m(triple: &str) -> bool {
-    ["thumbv6m", "thumbv7m", "thumbv7em", "thumbv8m"].iter().any(|arch| triple.starts_with(arch))
-}
-
-/// What asks for Helium with floating point.
-const FLOAT_HELIUM: &[&str] = &["cortex-m52", "cortex-m55", "cortex-m85", "+mve.fp"];
-
-/// Whether `flags`, in Cargo's encoding, name one of these processors or features.
-fn names_any(flags: &str, names: &[&str]) -> bool {
-    flags.split(['\x1f', '=', ',']).any(|word| names.contains(&word))
-}
-
-/// Whether the kernels are for a vector unit without floating point, where float ones would fault.
-pub fn has_integer_helium(triple: &str, flags: &str) -> bool {
-    detect(triple, flags) == "helium"
-        && (!names_any(flags, FLOAT_HELIUM) || names_any(flags, &["-mve.fp"]))
-}
-
-/// The value of `microfuse_target`.
-pub fn detect(triple: &str, flags: &str) -> &'static str {
-    let names = |any: &[&str]| names_any(flags, any);
-    let helium = names(FLOAT_HELIUM) || names(&["+mve"]);
-    // DSP is an option of Armv8-M Mainline, which chips that have the FPU take as a rule.
-    let dsp = triple.ends_with("eabihf") || helium || names(&["cortex-m33", "cortex-m35p", "+dsp"]);
-    match triple.split('-').next().unwrap_or_default() {
-        "thumbv6m" | "thumbv8m.base" => "armv6m",
-        "thumbv7em" => "dsp",
-        "thumbv8m.main" if names(&["-dsp"]) => "scalar",
-        "thumbv8m.main" if helium && !names(&["-mve"]) => "helium",
-        "thumbv8m.main" if dsp => "dsp",
-        "x86_64" if !triple.contains("-none") && !triple.contains("-uefi") => "x86_64",
-        arch if ["thumb", "riscv32", "xtensa"].iter().any(|name| arch.starts_with(name)) => {
-            "scalar"
-        }
-        _ => "portable",
-    }
 }

@@ -117,13 +117,13 @@ pub fn max<T: PartialOrd>(a: T, b: T) -> T {
 /// operands there, which gives the wrong answer for NaN: `x != x` is never true.
 #[inline(always)]
 pub fn unvectorised<T>(value: T) -> T {
-    if cfg!(microfuse_target = "helium") { core::hint::black_box(value) } else { value }
+    if cfg!(microfuse_vectorises) { core::hint::black_box(value) } else { value }
 }
 
 /// `unvectorised(max(a, b))`. A ReLU compares integers instead, so that Helium can vectorise it.
 #[inline(always)]
 pub fn max_f32(a: f32, b: f32) -> f32 {
-    if cfg!(microfuse_target = "helium") && b.to_bits() == 0 {
+    if cfg!(microfuse_vectorises) && b.to_bits() == 0 {
         // As signed integers, the negative numbers run up to −∞. NaN and the rest lie above.
         let signed = |x: f32| x.to_bits().cast_signed();
         return if signed(a) > signed(f32::NEG_INFINITY) { a } else { b };

@@ -163,7 +163,7 @@ impl<'a> Draft<'a> {
                 None => self.lasting_bytes += bytes,
             }
             if line.bytes > line.advance {
-                self.slide_cycles += self.timeline.shift_cycles(line.bytes - line.advance);
+                self.slide_cycles += self.timeline.costs.shift_cycles(line.bytes - line.advance);
             }
             self.pass.lines.push(line);
         }
@@ -195,7 +195,7 @@ impl<'a> Draft<'a> {
         let live = self.timeline.items[self.first()].live;
         let bytes = live + self.created_bytes + self.workspace() - saving;
         // The input may first have to move up, to leave the distance free below it.
-        let moves = if distance > 0 { self.timeline.shift_cycles(saving) } else { 0 };
+        let moves = if distance > 0 { self.timeline.costs.shift_cycles(saving) } else { 0 };
         let slides = self.steps.len() as u64 * self.slide_cycles;
         (bytes, self.pass.cycles.saturating_add(slides + moves))
     }

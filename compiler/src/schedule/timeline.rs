@@ -2,11 +2,10 @@
 
 use std::{cell::RefCell, collections::BTreeMap};
 
+use microfuse_contract::target::Costs;
+
 use super::{Aliases, Schedule};
 use crate::{Target, lower::*};
-
-/// Cycles spent on finding a call's rows and addresses.
-const CALL_CYCLES: u64 = 70;
 
 /// The positions of the stages that touch a buffer first and last.
 #[derive(Clone, Copy, Debug, Default)]
@@ -56,7 +55,7 @@ pub(super) struct Timeline<'a> {
     pub items: Vec<Item<'a>>,
     pub lifetimes: BTreeMap<BufferId, Lifetime>,
     pub input_bytes: usize,
-    target: Target,
+    pub costs: Costs,
 }
 
 impl<'a> Timeline<'a> {
@@ -97,17 +96,7 @@ impl<'a> Timeline<'a> {
             items.push(Item { id, stage, reads, writes, live, nested, costs: RefCell::default() });
             live = live + born[position] - freed[position];
         }
-        Self { items, lifetimes, input_bytes, target }
-    }
-
-    /// Cycles to move `bytes` within the arena.
-    pub fn shift_cycles(&self, bytes: usize) -> u64 {
-        let bytes_in_ten_cycles = match self.target {
-            Target::Portable | Target::X86_64 => 200,
-            Target::ArmV6M => 8,
-            _ => 15,
-        };
-        30 + 10 * bytes as u64 / bytes_in_ten_cycles
+        Self { items, lifetimes, input_bytes, costs: target.family().costs() }
     }
 
     /// With the fastest kernel, or if `lean` with the one that needs least scratch.
@@ -126,8 +115,8 @@ impl<'a> Timeline<'a> {
     fn measure(&self, item: &Item, band: usize, lean: bool) -> Cost {
         let (calls, rest) = ((item.stage.rows / band) as u64, item.stage.rows % band);
         let in_bands = |cycles: &dyn Fn(usize) -> u64| {
-            let last = if rest > 0 { cycles(rest) + CALL_CYCLES } else { 0 };
-            calls.saturating_mul(cycles(band) + CALL_CYCLES).saturating_add(last)
+            let last = if rest > 0 { cycles(rest) + self.costs.call_cycles } else { 0 };
+            calls.saturating_mul(cycles(band) + self.costs.call_cycles).saturating_add(last)
         };
         let plain = |scratch, cycles| Cost { kernel: 0, scratch, cycles };
         match &item.stage.work {
@@ -135,7 +124,7 @@ impl<'a> Timeline<'a> {
                 0,
                 in_bands(&|rows| nest.row_cycles().saturating_mul(rows as u64).min(1 << 60)),
             ),
-            Work::Copy => plain(0, self.shift_cycles(item.writes[0].access.view.bytes)),
+            Work::Copy => plain(0, self.costs.shift_cycles(item.writes[0].access.view.bytes)),
             Work::Loop { limit, condition: None, .. } => {
                 plain(item.nested.0, item.nested.1.saturating_mul(*limit as u64))
             }

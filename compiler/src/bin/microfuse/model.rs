@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
-use clap::{Args, ValueEnum};
+use anyhow::Result;
+use clap::Args;
 use microfuse_compiler::{
     Graph, Math, Optimize, Options, Program, State, Target, compile, unstable::parse_size,
 };
+use microfuse_contract::target::Family;
 
 #[derive(Args)]
 pub struct Model {
@@ -50,12 +51,15 @@ impl Model {
 #[derive(Args)]
 #[command(next_help_heading = "Compilation")]
 pub struct Compilation {
-    /// The Rust target. For a Cortex-M55 or M85, add '--kernels helium'
-    #[arg(long, value_name = "TRIPLE", default_value = "thumbv7em-none-eabihf")]
+    /// The Rust target
+    #[arg(long, value_name = "TRIPLE", default_value = "thumbv7em-none-eabihf", value_parser = triple)]
     pub target: String,
+    /// The firmware's flags for rustc, as in '-Ctarget-cpu=cortex-m55'
+    #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
+    rustflags: Option<String>,
     /// Override the kernels that a Cortex-M target would get
-    #[arg(long)]
-    kernels: Option<Kernels>,
+    #[arg(long, value_parser = ["portable", "dsp", "helium"])]
+    kernels: Option<String>,
     /// Which to favour, where speed and RAM pull apart
     #[arg(long, default_value = "speed", value_parser = ["speed", "ram"])]
     optimize: String,
@@ -76,49 +80,22 @@ pub struct Compilation {
     weights_section: Option<String>,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Kernels {
-    Portable,
-    Dsp,
-    Helium,
+/// Checked with the other arguments, so that a slip shows before a large model is read.
+fn triple(text: &str) -> microfuse_compiler::Result<String> {
+    Target::check_triple(text).map(|()| text.to_owned())
 }
 
 impl Compilation {
     pub fn compile(&self, graph: &Graph) -> Result<Program> {
         let mut options = Options::default();
-        options.target = self.kernel_family()?;
+        let flags = self.rustflags.iter().flat_map(|flags| flags.split_whitespace());
+        let wanted = self.kernels.as_deref().and_then(Family::named);
+        options.target = Target::detect(&self.target, flags, wanted)?;
         options.optimize = if self.optimize == "ram" { Optimize::Ram } else { Optimize::Speed };
         options.math = if self.math == "fast" { Math::Fast } else { Math::Precise };
         (options.ram, options.flash) = (self.ram, self.flash);
         (options.self_test, options.weights_section) =
             (self.self_test, self.weights_section.clone());
         Ok(compile(graph, &options)?)
-    }
-
-    /// What the runtime's build script and the macro choose for the same target.
-    fn kernel_family(&self) -> Result<Target> {
-        let (triple, fpu) = (self.target.as_str(), self.target.ends_with("eabihf"));
-        let arch = triple.split_once('-').map_or("", |(arch, _)| arch);
-        let is = |prefixes: &[&str]| prefixes.iter().any(|prefix| arch.starts_with(prefix));
-        Ok(match (arch, self.kernels.filter(|_| is(&["thumb"]))) {
-            (_, Some(Kernels::Portable)) => Target::Portable,
-            ("thumbv8m.main", Some(Kernels::Helium)) => Target::Helium { fpu },
-            (_, Some(Kernels::Helium)) => bail!("these kernels need a `thumbv8m.main` target"),
-            ("thumbv7em", _) | ("thumbv8m.main", Some(Kernels::Dsp)) => Target::Dsp { fpu },
-            (_, Some(Kernels::Dsp)) => {
-                bail!("these kernels need a `thumbv7em` or `thumbv8m.main` target")
-            }
-            ("thumbv8m.main", _) if fpu => Target::Dsp { fpu },
-            ("thumbv6m" | "thumbv8m.base", _) => Target::ArmV6M,
-            ("thumbv7m" | "thumbv8m.main", _) => Target::Scalar,
-            _ if is(&["riscv32", "xtensa"]) => Target::Scalar,
-            ("x86_64", _) if !triple.contains("-none") && !triple.contains("-uefi") => {
-                Target::X86_64
-            }
-            _ if is(&["x86_64", "aarch64", "arm", "i686", "riscv64", "wasm"]) => Target::Portable,
-            _ => bail!(
-                "{triple:?} is no known target\nhelp: name a Rust target, such as thumbv6m-none-eabi or thumbv7em-none-eabihf"
-            ),
-        })
     }
 }
