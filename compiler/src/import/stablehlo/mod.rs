@@ -7,6 +7,7 @@ mod call;
 mod literal;
 mod lower;
 mod ops;
+mod signed_zeros;
 mod survey;
 mod syntax;
 
@@ -51,7 +52,7 @@ pub(super) fn import(bytes: &[u8], context: &mut Context) -> Result<Graph> {
     graph.inputs = names.into_iter().map(port).collect();
     let outputs = (0..graph.results.len()).map(|number| output_name(main, number));
     graph.outputs = outputs.map(port).collect();
-    Ok(graph)
+    signed_zeros::order(&graph)
 }
 
 /// `@main`, or else the only public function.

@@ -211,10 +211,17 @@ pub(super) fn dilate_and_crop(
     value: Value,
     padding: &[Padding],
 ) -> Result<(Value, Vec<[usize; 2]>)> {
-    let crop = |axis: &Padding| Padding { low: axis.low.min(0), high: axis.high.min(0), ..*axis };
-    let left = padding.iter().map(|axis| [axis.low, axis.high].map(|cells| cells.max(0) as usize));
-    let cropping: Vec<_> = padding.iter().map(crop).collect();
-    Ok((pad_or_crop(graph, x, value, &cropping)?, left.collect()))
+    let split = |(axis, &size): (&Padding, &usize)| {
+        let crop = Padding { low: axis.low.min(0), high: axis.high.min(0), ..*axis };
+        let dilated = size + size.saturating_sub(1) * axis.interior;
+        // A crop that takes every element may go on into the cells that the other edge adds.
+        match dilated as i64 + crop.low + crop.high > 0 {
+            true => (crop, [axis.low, axis.high].map(|cells| cells.max(0) as usize)),
+            false => (*axis, [0, 0]),
+        }
+    };
+    let (applied, left): (Vec<_>, _) = padding.iter().zip(graph.dims(x)).map(split).unzip();
+    Ok((pad_or_crop(graph, x, value, &applied)?, left))
 }
 
 /// Joins the `[low, high]` pairs in `edges` with the dilations of the input.

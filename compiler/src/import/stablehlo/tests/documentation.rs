@@ -44,6 +44,9 @@ complex and quantised types, tuples and tokens are refused. Shapes may depend on
 inputs, which `input_shapes` fixes, but not on their values. One error lists every operation and
 type that cannot be compiled, each with its line and column.
 
+Maxima and minima put −0.0 below 0.0. That takes a second comparison, only where both zeros can meet
+and a result can show which one won.
+
 Each operation below is in a fixture under `host-tests/fixtures/stablehlo`, whose expected outputs
 come from JAX.
 

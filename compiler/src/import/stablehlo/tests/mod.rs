@@ -111,3 +111,30 @@ fn running_totals_take_linear_time() {
     let graph = import(fixture("windows")).unwrap();
     assert_eq!(graph.nodes().filter(|(_, node)| matches!(node.op, Op::Loop(_))).count(), 3);
 }
+
+#[test]
+fn the_sign_of_zero_costs_nothing_in_a_relu_its_pool_or_a_softmax() {
+    let corrects = |lines: &str| {
+        let graph = import(format!(
+            "func.func @main(%x: tensor<4xf32>) -> tensor<f32> {{
+  %least = stablehlo.constant dense<0xFF800000> : tensor<f32>
+  %zero = stablehlo.constant dense<0.0> : tensor<4xf32>
+  {lines}
+  return %y : tensor<f32>
+}}"
+        ));
+        graph.unwrap().nodes().any(|(_, node)| matches!(node.op, Op::Bitcast(_)))
+    };
+    let greatest = |name, of| {
+        format!(
+            "%{name} = stablehlo.reduce(%{of} init: %least) applies stablehlo.maximum across \
+            dimensions = [0] : (tensor<4xf32>, tensor<f32>) -> tensor<f32>\n"
+        )
+    };
+    assert!(corrects(&greatest("y", "x")));
+    assert!(!corrects(&(greatest("m", "x") + "%y = stablehlo.exponential %m : tensor<f32>")));
+    for operands in ["%x, %zero", "%zero, %x"] {
+        let relu = format!("%r = stablehlo.maximum {operands} : tensor<4xf32>\n");
+        assert!(!corrects(&(relu + &greatest("y", "r"))));
+    }
+}
