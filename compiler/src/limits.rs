@@ -45,3 +45,12 @@ pub(crate) const TOTAL_FOLDING_WORK: u64 = 1 << 26;
 
 /// Scalar operations in the run of the evaluator that finds what the self-test expects.
 pub(crate) const SELF_TEST_WORK: u64 = 1 << 30;
+
+/// Primitive operations that an ONNX model may lower to, besides one for each byte of its files.
+pub(crate) const FREE_NODES: usize = 5000;
+
+/// Bytes of constants and tables that an ONNX model may lower to, however small its files are.
+pub(crate) const FREE_CONSTANT_BYTES: usize = 1 << 20;
+
+/// Bytes of constants that each stored byte may become. An `int64` can be stored in one byte.
+pub(crate) const CONSTANT_GROWTH: usize = 16;

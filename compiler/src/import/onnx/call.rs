@@ -1,6 +1,6 @@
 //! One use of an operator: its inputs and attributes, as a lowering asks for them.
 //!
-//! Whatever a lowering did not ask for is refused afterwards, so nothing is ignored by accident.
+//! Whatever a lowering did not ask for is refused afterwards, unless `inert` lists it.
 
 use std::{
     cell::{Cell, RefCell, RefMut},
@@ -9,6 +9,7 @@ use std::{
 
 use super::{
     file::{Attribute, Body, DataType, Node},
+    inert::is_inert,
     quantized::Facts,
     scope::{Attributes, Scope},
 };
@@ -93,7 +94,8 @@ impl<'a> Call<'a> {
             )));
         }
         let read = self.attributes_read.borrow();
-        match self.attributes.keys().filter(|name| !read.contains(name)).min() {
+        let matters = |name: &&&str| !read.contains(name) && !is_inert(self.node.kind.name, name);
+        match self.attributes.keys().filter(matters).min() {
             Some(name) => Err(unsupported(format_args!("its attribute `{name}`"))
                 .note("either its name or its type is not one that this operator takes")),
             None => Ok(()),
@@ -208,18 +210,13 @@ impl<'a> Call<'a> {
         Some(attribute)
     }
 
-    /// Accepts attributes that have no bearing on inference in the supported types.
-    pub fn ignore(&self, names: &[&str]) {
-        names.iter().for_each(|name| _ = self.attribute(name));
-    }
-
     /// An attribute of another type looks empty here, so it stays unread, and is refused afterwards.
     fn entries<T>(&self, name: &str, of: fn(&'a Attribute<'a>) -> &'a [T]) -> Option<&'a [T]> {
         let attribute = *self.attributes.get(name)?;
         let (entries, is_list) =
             (of(attribute), attribute.tensor.is_none() && attribute.graph.is_none());
         if is_list && entries.len() == attribute.list_length() {
-            self.ignore(&[name]);
+            self.attribute(name);
         }
         Some(entries)
     }
@@ -286,6 +283,16 @@ impl<'a> Call<'a> {
             .transpose()
     }
 
+    /// The type of floats in which the attribute `name` asks for a step to be computed.
+    pub fn precision(&self, name: &str) -> Result<Option<ElementType>> {
+        match self.element(name).map_err(|error| error.at(format_args!("`{name}`")))? {
+            Some(element) if !element.is_float() => {
+                bail!("`{name}` must be a float, not {element}")
+            }
+            element => Ok(element),
+        }
+    }
+
     pub fn tensor(&self, name: &str) -> Result<Option<&'a Tensor>> {
         let Some(attribute) = self.attribute(name) else {
             return Ok(None);
@@ -296,7 +303,7 @@ impl<'a> Call<'a> {
 
     /// A graph written in the node itself: the survey has not counted one passed to a function.
     pub fn graph(&self, name: &str) -> Result<&'a Body<'a>> {
-        self.ignore(&[name]);
+        self.attribute(name);
         let own = self.node.attributes.iter().find(|attribute| attribute.name == name);
         own.and_then(|attribute| attribute.graph.as_deref())
             .ok_or_else(|| error!("`{name}` must be a graph, written in place"))

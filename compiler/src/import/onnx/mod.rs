@@ -8,8 +8,10 @@
 
 mod call;
 mod file;
+mod inert;
 mod ml;
 mod ops;
+mod proportion;
 mod quantized;
 mod scope;
 mod survey;
@@ -21,6 +23,7 @@ mod tests;
 use std::{collections::HashSet, rc::Rc};
 
 use file::{Declared, Dimension};
+use proportion::Proportion;
 use quantized::Facts;
 use scope::{Scope, Walk};
 
@@ -42,8 +45,8 @@ pub(super) fn import(bytes: &[u8], context: &mut Context) -> Result<Graph> {
     ensure!(!body.outputs.is_empty(), "the model has no outputs");
 
     let (mut graph, allowance) = (Graph::default(), Rc::default());
-    let facts = Facts::new(&allowance);
-    let mut scope = Scope::new(Walk::new(&model, &allowance), &facts);
+    let (facts, proportion) = (Facts::new(&allowance), Proportion::new(model.file_bytes));
+    let mut scope = Scope::new(Walk::new(&model, &allowance, &proportion), &facts);
     for (input, ty) in inputs.iter().zip(input_types(&inputs, context.input_shapes())?) {
         scope.define(input.name, graph.parameter(ty)?);
     }

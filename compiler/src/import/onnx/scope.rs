@@ -10,6 +10,7 @@ use std::{
 use super::{
     call::Call,
     file::{Attribute, Body, Function, Model, Node, Stored},
+    proportion::Proportion,
     quantized::Facts,
     table,
 };
@@ -35,11 +36,16 @@ pub(super) struct Walk<'a> {
     /// Those of the call, inside a function.
     arguments: Option<&'a Attributes<'a>>,
     pub allowance: &'a Rc<Allowance>,
+    pub proportion: &'a Proportion,
 }
 
 impl<'a> Walk<'a> {
-    pub fn new(model: &'a Model<'a>, allowance: &'a Rc<Allowance>) -> Self {
-        Self { model, opset: model.opset, arguments: None, allowance }
+    pub fn new(
+        model: &'a Model<'a>,
+        allowance: &'a Rc<Allowance>,
+        proportion: &'a Proportion,
+    ) -> Self {
+        Self { model, opset: model.opset, arguments: None, allowance, proportion }
     }
 }
 
@@ -109,7 +115,9 @@ impl<'a> Scope<'a> {
             }
             None => {
                 let call = Call::new(self, node, inputs, attributes, &wanted);
-                let results = table::find(node.kind)?.apply(graph, &call)?;
+                let lower = table::find(node.kind)?;
+                let results =
+                    self.walk.proportion.watch(graph, |graph| lower.apply(graph, &call))?;
                 call.check_all_was_read()?;
                 results
             }

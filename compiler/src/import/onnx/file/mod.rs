@@ -16,6 +16,8 @@ pub(super) struct Model<'m> {
     /// The version of the default domain's operators.
     pub opset: Option<i64>,
     pub functions: HashMap<Kind<'m>, Function<'m>>,
+    /// In the model and its files of weights.
+    pub file_bytes: usize,
 }
 
 /// What a node calls: an operator, or a function of the model.

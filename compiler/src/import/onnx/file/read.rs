@@ -31,7 +31,7 @@ pub(in super::super) fn read<'m>(bytes: &'m [u8], context: &mut Context) -> Resu
     let graph = graph.ok_or_else(|| {
         error!("this is not an ONNX model: it has no graph").help("export the model again")
     })?;
-    Ok(Model { graph, opset, functions })
+    Ok(Model { graph, opset, functions, file_bytes: bytes.len() + reader.weights.file_bytes() })
 }
 
 struct Reader<'a, 'c> {

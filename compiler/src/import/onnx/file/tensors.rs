@@ -109,6 +109,11 @@ impl<'a, 'c> Weights<'a, 'c> {
         Self { context, files: HashMap::new(), external_bytes: 0 }
     }
 
+    /// In the external files that were read.
+    pub fn file_bytes(&self) -> usize {
+        self.files.values().map(Vec::len).sum()
+    }
+
     /// A tensor and its name.
     pub fn tensor<'m>(&mut self, message: Field<'m>, bulk: &mut Bulk) -> Result<(&'m str, Stored)> {
         let mut fields = Fields::default();
@@ -191,6 +196,7 @@ impl<'a, 'c> Weights<'a, 'c> {
     }
 
     /// A model must not pull an arbitrary file of the build machine into firmware, even by a link.
+    /// A download cache links the model and its weights into one folder, which counts as its own.
     fn read_beside(&mut self, location: &str) -> Result<Vec<u8>> {
         const OUTSIDE: &str = "that is not under the model's folder";
         let descends = |part| matches!(part, Component::Normal(_) | Component::CurDir);
@@ -199,8 +205,10 @@ impl<'a, 'c> Weights<'a, 'c> {
         let real = |path: &Path| {
             path.canonicalize().map_err(|cause| error!("cannot read the file: {cause}"))
         };
+        let (weights, model) = (real(&path)?, self.context.path);
         ensure!(
-            real(&path)?.starts_with(real(&self.context.path.with_file_name("."))?),
+            weights.starts_with(real(&model.with_file_name("."))?)
+                || real(model).is_ok_and(|model| model.parent() == weights.parent()),
             "{OUTSIDE}"
         );
         self.context.read(&path)

@@ -59,7 +59,7 @@ pub(crate) fn imputer(g: &mut Graph, c: &Call) -> Result<Value> {
 
 pub(crate) fn one_hot_encoder(g: &mut Graph, c: &Call) -> Result<Value> {
     // An unknown category gives zeros even where an error is asked for: a run cannot fail.
-    c.ignore(&["zeros"]);
+    c.flag("zeros", true)?;
     let categories =
         c.ints("cats_int64s").ok_or_else(|| unsupported("a category that is not an integer"))?;
     let categories = g.constant(Tensor::vector(I64, categories.iter().copied()));

@@ -50,7 +50,6 @@ fn reals(c: &Call, name: &str) -> Result<Vec<f64>> {
 
 impl<'a> Nodes<'a> {
     fn read(c: &Call<'a>) -> Result<Self> {
-        c.ignore(&["nodes_hitrates", "nodes_hitrates_as_tensor"]);
         let names = [
             "treeids",
             "nodeids",

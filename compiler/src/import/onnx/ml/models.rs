@@ -44,16 +44,13 @@ fn labels(c: &Call, ints: &str) -> Result<Vec<i64>> {
     Ok(labels)
 }
 
-/// The label of the best class, then the scores.
-fn classified(g: &mut Graph, c: &Call, scores: Value, labels: &[i64]) -> Result<Vec<Value>> {
+fn best_label(g: &mut Graph, scores: Value, labels: &[i64]) -> Result<Value> {
     let best = g.arg_extreme(scores, 1, Gt)?;
-    let label = if labels.iter().copied().eq(0..labels.len() as i64) {
-        g.convert(best, I64)?
-    } else {
-        let labels = g.constant(Tensor::vector(I64, labels.iter().copied()));
-        g.gather(labels, best, 0)?
-    };
-    Ok(vec![label, transformed(g, c, scores)?])
+    if labels.iter().copied().eq(0..labels.len() as i64) {
+        return g.convert(best, I64);
+    }
+    let labels = g.constant(Tensor::vector(I64, labels.iter().copied()));
+    g.gather(labels, best, 0)
 }
 
 fn linear(g: &mut Graph, c: &Call, outputs: usize) -> Result<Value> {
@@ -78,11 +75,9 @@ fn linear(g: &mut Graph, c: &Call, outputs: usize) -> Result<Value> {
 }
 
 pub(crate) fn linear_classifier(g: &mut Graph, c: &Call) -> Result<Vec<Value>> {
-    // It says how the model was trained; `post_transform` says what follows from that.
-    c.ignore(&["multi_class"]);
     let labels = labels(c, "classlabels_ints")?;
     let scores = linear(g, c, labels.len())?;
-    classified(g, c, scores, &labels)
+    Ok(vec![best_label(g, scores, &labels)?, transformed(g, c, scores)?])
 }
 
 pub(crate) fn linear_regressor(g: &mut Graph, c: &Call) -> Result<Value> {
@@ -102,21 +97,37 @@ pub(crate) fn tree_regressor(g: &mut Graph, c: &Call) -> Result<Value> {
 
 pub(crate) fn tree_classifier(g: &mut Graph, c: &Call) -> Result<Vec<Value>> {
     let (x, labels) = (samples(g, c)?, labels(c, "classlabels_int64s")?);
-    let is_single = labels.len() == 2
-        && c.ints("class_ids").unwrap_or_default().iter().all(|&class| class == 0);
-    let forest = Forest::read(c, g.ty(x), "class", if is_single { 1 } else { labels.len() })?;
+    let named = c.ints("class_ids").unwrap_or_default();
+    // Of two classes, the leaves may all name one. Either way, that score is the second class's.
+    let sole = (0..2).find(|&id| labels.len() == 2 && named.iter().all(|&class| class == id));
+    let forest = Forest::read(c, g.ty(x), "class", if sole == Some(0) { 1 } else { labels.len() })?;
     let mut scores = forest.scores(g, x)?;
-    if is_single {
-        // The one score is the second class's: a chance in a forest, or a margin in boosting.
-        let whole = match transform(c)? {
-            Transform::None => forest.leaves.iter().all(|&weight| weight >= 0.0),
-            Transform::Logistic => false,
-            Transform::Softmax => {
-                return Err(unsupported("a softmax of one score for two classes"));
-            }
-        };
-        let first = g.formula([scores], |[score]| -score + whole)?;
-        scores = g.concatenate(&[first, scores], 1)?;
+    let mut ranked = scores;
+    let is_chance = forest.leaves.iter().all(|&weight| weight >= 0.0);
+    match (sole, transform(c)?) {
+        (None, _) => {}
+        (Some(0), Transform::Softmax) => {
+            return Err(unsupported("a softmax of one score for two classes"));
+        }
+        (Some(0), transform) => {
+            scores = with_opposite(g, scores, is_chance && transform == Transform::None)?;
+            ranked = scores;
+        }
+        // Runtimes disagree on these, and ONNX Runtime drops the leaves for them.
+        _ if forest.base.iter().any(|&base| base != 0.0) => {
+            return Err(unsupported("`base_values` with leaves that all name the second class"));
+        }
+        // As in ONNX Runtime, the first class shows no score, though it can win.
+        _ => {
+            let second = g.slice_axis(scores, 1, 1, 1)?;
+            ranked = with_opposite(g, second, is_chance)?;
+        }
     }
-    classified(g, c, scores, &labels)
+    Ok(vec![best_label(g, ranked, &labels)?, transformed(g, c, scores)?])
+}
+
+/// Both classes' scores, from the `second`: a chance in a forest, or a margin in boosting.
+fn with_opposite(g: &mut Graph, second: Value, is_chance: bool) -> Result<Value> {
+    let first = g.formula([second], |[score]| -score + is_chance)?;
+    g.concatenate(&[first, second], 1)
 }

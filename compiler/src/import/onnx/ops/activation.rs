@@ -181,7 +181,6 @@ pub(crate) fn hardmax(g: &mut Graph, c: &Call) -> Result<Value> {
 
 /// Passes its input on, as in inference.
 pub(crate) fn dropout(g: &mut Graph, c: &Call) -> Result<Vec<Value>> {
-    c.ignore(&["ratio", "seed"]);
     let is_nonzero =
         |index| Ok::<_, crate::Error>(c.optional_constant(g, index)?.map(|x| x.floats() != [0.0]));
     if is_nonzero(2)? == Some(true) && is_nonzero(1)? != Some(false) {

@@ -29,9 +29,27 @@ pub(crate) fn pow(g: &mut Graph, c: &Call) -> Result<Value> {
     if let Some(factors @ (2.0 | 3.0)) = small.map(|tensor| tensor.get(0).float()) {
         return (1..factors as usize).try_fold(base, |power, _| g.binary(Mul, power, base));
     }
-    let common = if !element.is_float() && g.element(exponent).is_float() { F64 } else { element };
-    let (base, exponent) = (g.convert(base, common)?, g.convert(exponent, common)?);
-    let power = g.binary(Pow, base, exponent)?;
+    let given = g.element(exponent);
+    let survives = |number: Scalar| number.cast(element).cast(given) == number;
+    let fits = given == element
+        || given.size() < element.size()
+        || c.known(g, exponent).is_some_and(|known| known.scalars().all(survives));
+    let common = match (element.is_float(), given.is_float()) {
+        (false, true) => F64,
+        (true, true) if !fits => F64,
+        (false, false) if !fits => I64,
+        _ => element,
+    };
+    let (wide, converted) = (g.convert(base, common)?, g.convert(exponent, common)?);
+    let mut power = g.binary(Pow, wide, converted)?;
+    if element.is_float() && !given.is_float() && !fits {
+        // A large integer becomes an even float, so the sign comes from the integer itself.
+        let bits = g.add(Op::Bitcast(if element == F32 { I32 } else { I64 }), &[base])?;
+        power = g.formula([power, bits, exponent], |[power, bits, exponent]| {
+            let size = power.unary(UnaryOp::Abs);
+            (bits.lt(0) & (exponent & 1).to(Bool)).select(-size, size)
+        })?;
+    }
     g.convert(power, element)
 }
 
@@ -82,11 +100,7 @@ pub(crate) fn select(g: &mut Graph, c: &Call) -> Result<Value> {
     g.select(c.input(0)?, c.input(1)?, c.input(2)?)
 }
 
-/// These concern only floats of 8 bits.
-const NARROW_FLOAT_OPTIONS: &[&str] = &["saturate", "round_mode"];
-
 pub(crate) fn cast(g: &mut Graph, c: &Call) -> Result<Value> {
-    c.ignore(NARROW_FLOAT_OPTIONS);
     match DataType(c.required_int("to")?) {
         // The survey has seen that these are names of classes, which stay numbers.
         DataType::STRING => c.input(0),
@@ -95,7 +109,6 @@ pub(crate) fn cast(g: &mut Graph, c: &Call) -> Result<Value> {
 }
 
 pub(crate) fn cast_like(g: &mut Graph, c: &Call) -> Result<Value> {
-    c.ignore(NARROW_FLOAT_OPTIONS);
     g.convert(c.input(0)?, g.element(c.input(1)?))
 }
 

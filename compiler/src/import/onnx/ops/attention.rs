@@ -31,8 +31,6 @@ fn like_input(g: &mut Graph, c: &Call, y: Value) -> Result<Value> {
 
 /// The result, all the keys, all the values, and the scores at the stage that is asked for.
 pub(crate) fn attention(g: &mut Graph, c: &Call) -> Result<Vec<Value>> {
-    // The softmax is in the type of the inputs, which is at least float32.
-    c.ignore(&["softmax_precision"]);
     let queries = by_head(g, c, c.input(0)?, "q_num_heads")?;
     let [keys, values] = [1, 2].map(|index| {
         let new = by_head(g, c, c.input(index)?, "kv_num_heads")?;
@@ -49,10 +47,12 @@ pub(crate) fn attention(g: &mut Graph, c: &Call) -> Result<Vec<Value>> {
         _ => scaled,
     };
     let masked = mask(g, c, capped)?;
-    let (shares, greatest) = (g.softmax(masked, 3)?, g.reduce_keeping_dims(Max, masked, &[3])?);
+    let element = g.element(masked);
+    let logits = g.convert(masked, c.precision("softmax_precision")?.unwrap_or(element))?;
+    let (shares, greatest) = (g.softmax(logits, 3)?, g.reduce_keeping_dims(Max, logits, &[3])?);
     // A query that may see nothing gives zeros.
     let shares = g.formula([shares, greatest], |[shares, greatest]| {
-        greatest.binary(Ne, f64::NEG_INFINITY).select(shares, 0)
+        greatest.binary(Ne, f64::NEG_INFINITY).select(shares, 0).to(element)
     })?;
     let y = g.matmul(shares, shared_values)?;
     let stage =

@@ -42,7 +42,19 @@ pub(crate) fn convolve_from(
     [x, filter, bias]: [Value; 3],
     zero_point: i32,
 ) -> Result<Value> {
-    let window = window::sliding(g, c, x, &kernel(g, x, filter)?)?;
+    let kernel = kernel(g, x, filter)?;
+    let window = window::sliding(g, c, x, &kernel)?;
+    for spare in window::spare_cells(g, c, x, &kernel)? {
+        // ONNX's reference skips no cell, and ONNX Runtime as many as for a pool with one fewer.
+        if window::skipped_cells(c, spare.saturating_sub(1))? > 0 {
+            let error = error!(
+                "its stride leaves {spare} cells over, and ONNX's reference and ONNX Runtime disagree on where `auto_pad` then puts the windows"
+            );
+            return Err(error.help(
+                "write out `pads` in place of `auto_pad`; with 0, they start at the first cell",
+            ));
+        }
+    }
     let conv =
         Conv { window: [window[0], window[1]], groups: size_of(c.int("group", 1)?)?, zero_point };
     let operands = [channels_last(g, x)?, channels_last(g, filter)?, bias];

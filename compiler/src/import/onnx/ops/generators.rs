@@ -45,7 +45,6 @@ pub(crate) fn size(g: &mut Graph, c: &Call) -> Result<Value> {
 }
 
 pub(crate) fn range(g: &mut Graph, c: &Call) -> Result<Value> {
-    c.ignore(&["stash_type"]);
     let element = g.element(c.input(0)?);
     let [start, limit, step] = [0, 1, 2].map(|index| c.constant(g, index)?.reshape(&[]));
     let (start, limit, step) = (start?.get(0), limit?.get(0), step?.get(0));

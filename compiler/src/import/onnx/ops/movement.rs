@@ -70,9 +70,14 @@ pub(crate) fn pad(g: &mut Graph, c: &Call) -> Result<Value> {
     };
     let mut added = vec![PadAxis::default(); g.rank(x)];
     for (n, axis) in axes_of(&axes, g.rank(x))?.into_iter().enumerate() {
-        let sides = [pads[n], pads[axes.len() + n]];
+        let (mut sides, length) = ([pads[n], pads[axes.len() + n]], g.dims(x)[axis]);
+        let total = sides[0].saturating_add(sides[1]).saturating_add(length as i64);
+        if border.is_none() && total >= 0 && sides[0].min(sides[1]) < -(length as i64) {
+            // One side removes every element, and some of what the other adds.
+            sides = [-(length as i64), total];
+        }
         let [before, after] = sides.map(|cells| size_of(cells.min(0).saturating_neg()));
-        let (before, after, length) = (before?, after?, g.dims(x)[axis]);
+        let (before, after) = (before?, after?);
         ensure!(before + after <= length, "the pads {sides:?} remove more than {length} elements");
         x = g.slice_axis(x, axis, before, length - before - after)?;
         let (low, high) = (size_of(sides[0].max(0))?, size_of(sides[1].max(0))?);

@@ -15,7 +15,12 @@ pub(super) struct Captures {
 
 impl Captures {
     pub fn new(g: &Graph, c: &Call, values: &[Value]) -> Self {
-        let known: Vec<_> = values.iter().map(|&value| c.known(g, value)).collect();
+        // A vast one that is computed, such as a range or a mask, is better left to run time.
+        let is_modest = |value| {
+            g.is_constant(value) || c.scope.walk.proportion.has_room_for(g.ty(value).bytes())
+        };
+        let known = |&value: &Value| is_modest(value).then(|| c.known(g, value))?;
+        let known: Vec<_> = values.iter().map(known).collect();
         let unknown = values.iter().zip(&known).filter(|(_, known)| known.is_none());
         Self { operands: unknown.map(|(&value, _)| value).collect(), known }
     }

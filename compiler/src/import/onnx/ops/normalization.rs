@@ -29,6 +29,20 @@ fn inverse_deviation(g: &mut Graph, c: &Call, variance: Value) -> Result<Value> 
     g.unary(UnaryOp::Rsqrt, padded)
 }
 
+/// `x` in the type for its statistics. A `stash_type` narrower than its own would only lose digits.
+fn stashed(g: &mut Graph, c: &Call, x: Value) -> Result<Value> {
+    match c.precision("stash_type")? {
+        Some(F64) => g.convert(x, F64),
+        _ => Ok(x),
+    }
+}
+
+/// `x · factor`, back in the type of the input.
+fn scaled(g: &mut Graph, c: &Call, x: Value, factor: Value) -> Result<Value> {
+    let y = g.binary(Mul, x, factor)?;
+    g.convert(y, g.element(c.input(0)?))
+}
+
 fn mean_square(g: &mut Graph, x: Value, axes: &[usize]) -> Result<Value> {
     let squares = g.binary(Mul, x, x)?;
     reduction::mean(g, squares, axes)
@@ -43,7 +57,6 @@ fn moments(g: &mut Graph, x: Value, axes: &[usize]) -> Result<[Value; 3]> {
 
 /// One product and one sum by constants, which fold into a convolution before them.
 pub(crate) fn batch(g: &mut Graph, c: &Call) -> Result<Value> {
-    c.ignore(&["momentum"]);
     if c.flag("training_mode", false)? || (c.opset() < 14 && c.output_count() > 1) {
         return Err(training());
     }
@@ -78,8 +91,8 @@ pub(crate) fn instance(g: &mut Graph, c: &Call) -> Result<Value> {
 }
 
 pub(crate) fn group(g: &mut Graph, c: &Call) -> Result<Value> {
-    c.ignore(&["stash_type"]);
-    in_groups(g, c, c.input(0)?, size_of(c.required_int("num_groups")?)?)
+    let x = stashed(g, c, c.input(0)?)?;
+    in_groups(g, c, x, size_of(c.required_int("num_groups")?)?)
 }
 
 /// Standardises each group of channels. Only the statistics are regrouped and `x` keeps its axes,
@@ -106,7 +119,7 @@ fn in_groups(g: &mut Graph, c: &Call, x: Value, groups: usize) -> Result<Value> 
     })?;
     let variance = group_mean(g, squares)?;
     let inverse = inverse_deviation(g, c, variance)?;
-    let y = g.binary(Mul, centred, inverse)?;
+    let y = scaled(g, c, centred, inverse)?;
     // The scale and the bias have an entry for each channel, or for each group.
     let [scale, bias] = [1, 2].map(|index| match c.input(index)? {
         vector if g.dims(vector) == [groups] => repeat_layers(g, vector, 0, each, channels),
@@ -116,11 +129,11 @@ fn in_groups(g: &mut Graph, c: &Call, x: Value, groups: usize) -> Result<Value> 
 }
 
 pub(crate) fn layer(g: &mut Graph, c: &Call) -> Result<Vec<Value>> {
-    let (x, stash) = (c.input(0)?, c.element("stash_type")?.unwrap_or(F32));
+    let (x, stash) = (stashed(g, c, c.input(0)?)?, c.precision("stash_type")?.unwrap_or(F32));
     let axes = Vec::from_iter(c.axis(-1, g.rank(x))?..g.rank(x));
     let [centred, mean, variance] = moments(g, x, &axes)?;
     let inverse = inverse_deviation(g, c, variance)?;
-    let y = g.binary(Mul, centred, inverse)?;
+    let y = scaled(g, c, centred, inverse)?;
     Ok(vec![
         affine(g, y, c.input(1)?, c.optional(2))?,
         g.convert(mean, stash)?,
@@ -129,11 +142,10 @@ pub(crate) fn layer(g: &mut Graph, c: &Call) -> Result<Vec<Value>> {
 }
 
 pub(crate) fn root_mean_square(g: &mut Graph, c: &Call) -> Result<Value> {
-    c.ignore(&["stash_type"]);
-    let x = c.input(0)?;
+    let x = stashed(g, c, c.input(0)?)?;
     let power = mean_square(g, x, &Vec::from_iter(c.axis(-1, g.rank(x))?..g.rank(x)))?;
     let inverse = inverse_deviation(g, c, power)?;
-    let y = g.binary(Mul, x, inverse)?;
+    let y = scaled(g, c, x, inverse)?;
     affine(g, y, c.input(1)?, None)
 }
 

@@ -7,10 +7,20 @@ use super::{
 };
 
 /// Pools channels-first `x` as the attributes say. Padding that `counts` is zeros.
-fn pool(g: &mut Graph, c: &Call, x: Value, op: WindowOp, padding_counts: bool) -> Result<Value> {
+fn pool(
+    g: &mut Graph,
+    c: &Call,
+    mut x: Value,
+    op: WindowOp,
+    padding_counts: bool,
+) -> Result<Value> {
     let kernel =
         sizes_of(c.ints("kernel_shape").ok_or_else(|| error!("`kernel_shape` is missing"))?)?;
     let spatial = window::sliding(g, c, x, &kernel)?;
+    for (axis, spare) in (2..).zip(window::spare_cells(g, c, x, &kernel)?) {
+        let skipped = window::skipped_cells(c, spare)?;
+        x = g.slice_axis(x, axis, skipped, g.dims(x)[axis] - skipped)?;
+    }
     let mut window = [&[WindowAxis::UNIT], &spatial[..], &[WindowAxis::UNIT]].concat();
     let mut y = channels_last(g, x)?;
     let rounds_up = c.flag("ceil_mode", false)?;
@@ -48,8 +58,6 @@ fn overhang(axis: &WindowAxis, input: usize) -> usize {
 }
 
 pub(crate) fn max(g: &mut Graph, c: &Call) -> Result<Value> {
-    // It orders the second output, which is refused.
-    c.ignore(&["storage_order"]);
     pool(g, c, c.input(0)?, WindowOp::Max, false)
 }
 

@@ -150,6 +150,16 @@ impl Pass<'_> {
                 }
                 Ok(next)
             })?;
+        if let Some(lengths) = lengths {
+            // An empty sequence ends in zeros, whatever state it was to start from.
+            for (input, last) in (5..).zip(&mut results[..states]) {
+                if c.optional(input).is_some() {
+                    *last = g.formula([lengths, *last], |[lengths, last]| {
+                        lengths.gt(0).select(last, 0)
+                    })?;
+                }
+            }
+        }
         results.resize(states + 1, unread);
         results.rotate_right(1);
         Ok(results)

@@ -93,8 +93,6 @@ pub(crate) fn cumulative(g: &mut Graph, c: &Call, op: BinaryOp) -> Result<Value>
 }
 
 pub(crate) fn top_k(g: &mut Graph, c: &Call) -> Result<Vec<Value>> {
-    // Sorted results serve where any order would.
-    c.ignore(&["sorted"]);
     let x = c.input(0)?;
     let count = size_of(c.required_single(g, "k", 1)?)?;
     let [values, positions] =

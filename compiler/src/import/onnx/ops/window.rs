@@ -88,3 +88,19 @@ pub(super) fn sliding(g: &Graph, c: &Call, x: Value, kernel: &[usize]) -> Result
     }
     Ok(window)
 }
+
+/// For each spatial axis of `x`: the cells that "same" windows leave over, where their stride is
+/// above their extent. ONNX's formula gives a negative padding there.
+pub(super) fn spare_cells(g: &Graph, c: &Call, x: Value, kernel: &[usize]) -> Result<Vec<usize>> {
+    let is_same = matches!(padding(c)?, Padding::SameUpper | Padding::SameLower);
+    let spare = |(axis, &input): (WindowAxis, &usize)| {
+        let from_last_start = input.saturating_sub(1) % axis.stride + 1;
+        if is_same { from_last_start.saturating_sub(axis.extent()) } else { 0 }
+    };
+    Ok(stated(c, kernel)?.into_iter().zip(&g.dims(x)[2..]).map(spare).collect())
+}
+
+/// How many of the `spare` cells ONNX Runtime leaves before the first window of a pool.
+pub(super) fn skipped_cells(c: &Call, spare: usize) -> Result<usize> {
+    Ok(spare.saturating_sub((padding(c)? == Padding::SameLower).into()) / 2)
+}

@@ -183,7 +183,6 @@ impl Facts {
 }
 
 pub(crate) fn quantize_linear(g: &mut Graph, c: &Call) -> Result<Value> {
-    c.ignore(&["saturate"]);
     if c.element("precision")?.is_some_and(|element| element != F32) {
         return Err(unsupported("a `precision` other than float32"));
     }

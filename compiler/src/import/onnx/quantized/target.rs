@@ -1,7 +1,8 @@
 //! The integer arithmetic that gives each kind of result in a wanted quantisation.
 //!
 //! It rescales in fixed point, so a result that is all but halfway between two steps may round to
-//! the other one. A method gives `None` where integers could overflow, and floats serve then.
+//! the other one. A method gives `None` where integers could overflow or would be too coarse, and
+//! floats serve then.
 
 use super::{Stored, Sums, redo};
 use crate::{
@@ -106,20 +107,13 @@ impl Target {
     pub fn of_pair(self, g: &mut Graph, op: &Op, [a, b]: [Stored; 2]) -> Result<Option<Value>> {
         let [left, right] = [a, b].map(|x| f64::from(x.by.scale));
         let is_narrow = [g.element(a.value), g.element(b.value), self.spec.to] == [I8; 3];
-        let (x, y) = (a.centred(g)?, b.centred(g)?);
         match op {
             Op::Binary(Add) if is_narrow && left.max(right) < 1024.0 * f64::from(self.scale) => {
                 g.quantized_add([(a.value, a.by), (b.value, b.by)], self.scale, self.spec).map(Some)
             }
-            &Op::Binary(op @ (Add | Sub)) => {
-                let most = 2f64.powi(29);
-                let unit = (left * a.span(g)).max(right * b.span(g)) / most;
-                let sum = g.formula([x, y], |[x, y]| {
-                    (x * (left / unit).round()).binary(op, y * (right / unit).round())
-                })?;
-                self.rescale(g, sum, unit, 2.0 * most)
-            }
+            &Op::Binary(op @ (Add | Sub)) => self.of_terms(g, op, [a, b]),
             _ => {
+                let (x, y) = (a.centred(g)?, b.centred(g)?);
                 let product = g.add(op.clone(), &[x, y])?;
                 let terms: usize = match op {
                     Op::Dot(axes) => {
@@ -131,6 +125,30 @@ impl Target {
                 self.rescale(g, product, left * right, most)
             }
         }
+    }
+
+    /// A sum or a difference, in a common unit so fine that the larger term can fill 29 bits.
+    fn of_terms(self, g: &mut Graph, op: BinaryOp, terms: [Stored; 2]) -> Result<Option<Value>> {
+        let most = 2f64.powi(29);
+        let [left, right] = terms.map(|x| f64::from(x.by.scale) * x.span(g));
+        let unit = left.max(right) / most;
+        let [a, b] = terms.map(|x| {
+            let (steps, factor) = (x.centred(g)?, f64::from(x.by.scale) / unit);
+            // A whole factor is cheaper, but its rounding is multiplied by the steps.
+            let error = (factor - factor.round()).abs() * x.span(g) * unit;
+            if self.can_neglect(error) {
+                return g.binary_with(Mul, steps, factor.round());
+            }
+            let spec = Requantize { rounding: Rounding::Once, ..Requantize::to(I32) };
+            g.requantize(steps, &[Multiplier::from_real(factor)], spec)
+        });
+        let sum = g.binary(op, a?, b?)?;
+        self.rescale(g, sum, unit, 2.0 * most)
+    }
+
+    /// Whether an intermediate result may be off by the real amount `error`.
+    fn can_neglect(self, error: f64) -> bool {
+        error <= f64::from(self.scale) / 4.0
     }
 
     /// `mean` pools the float that `x` stands for.
@@ -149,12 +167,17 @@ impl Target {
             let mean = redo(g, mean, x.value)?;
             return self.clamp(g, mean).map(Some);
         }
-        // The mean of 8-bit values keeps 8 bits below one step, so it is in effect rounded once.
-        let bits = 16 - g.element(x.value).bits();
+        // The mean keeps all the bits below one step that its sum has room for.
+        let bits = 31 - g.element(x.value).bits() - terms.next_power_of_two().ilog2();
+        let parts = f64::from(1 << bits);
+        let unit = f64::from(x.by.scale) / parts;
+        if !self.can_neglect(unit / 2.0) {
+            return Ok(None);
+        }
         let steps = x.centred(g)?;
         let fine = g.binary_with(Shl, steps, bits)?;
         let mean = redo(g, mean, fine)?;
-        self.rescale(g, mean, f64::from(x.by.scale) / f64::from(1 << bits), 65536.0)
+        self.rescale(g, mean, unit, x.span(g) * parts)
     }
 
     /// `sum` reduces `x`, and is divided by `divisor`.
@@ -175,7 +198,10 @@ impl Target {
 
     /// Looks up each element's exponential by its distance below the maximum, in Q20.
     pub fn of_softmax(self, g: &mut Graph, x: Stored, axis: usize) -> Result<Option<Value>> {
-        if g.element(x.value) != I8 || self.spec.to != I8 || g.dims(x.value)[axis] >= 1 << 11 {
+        // The shares are truncated to Q15, which must not be coarser than the result.
+        let is_narrow =
+            [g.element(x.value), self.spec.to] == [I8; 2] && self.scale >= 2f32.powi(-15);
+        if !is_narrow || g.dims(x.value)[axis] >= 1 << 11 {
             return Ok(None);
         }
         let power = |distance: i32| {

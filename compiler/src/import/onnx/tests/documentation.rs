@@ -5,7 +5,7 @@ use std::{collections::HashSet, env, fs};
 use super::{MODEL, fixtures};
 use crate::import::{
     Context, cases,
-    onnx::{file, survey::OPSETS, table::DOMAINS},
+    onnx::{file, inert::INERT, survey::OPSETS, table::DOMAINS},
 };
 
 /// The rest of the page follows from the table.
@@ -14,6 +14,8 @@ const MARKER: &str = "<!-- From here on: UPDATE_DOCS=1 cargo test -p microfuse-c
 /// Names, with spaces between, and what holds for each.
 #[rustfmt::skip]
 const NOTES: &[(&str, &str)] = &[
+    ("Attention", "`softmax_precision` is `float` or `double`."),
+    ("GroupNormalization LayerNormalization RMSNormalization", "Computed in the wider of `stash_type` and the input's type."),
     ("AveragePool", "Not with `count_include_pad` and a dilated window that `ceil_mode` lets overhang."),
     ("BatchNormalization Dropout", "Not in training mode."),
     ("CenterCropPad ConstantOfShape Expand Reshape", "The shape is constant."),
@@ -36,7 +38,7 @@ const NOTES: &[(&str, &str)] = &[
     ("TopK", "`k` is constant, and it takes `k` passes."),
     ("LinearClassifier", "A row of coefficients for each class."),
     ("OneHotEncoder", "Integer categories. An unknown one gives zeros."),
-    ("TreeEnsembleClassifier", "`post_transform` is `NONE`, `LOGISTIC` or `SOFTMAX`."),
+    ("TreeEnsembleClassifier", "`post_transform` is `NONE`, `LOGISTIC` or `SOFTMAX`. No `base_values` if all leaves name the second of two classes."),
     ("TreeEnsembleRegressor", "`aggregate_function` is `SUM` or `AVERAGE`."),
     ("ZipMap", "Becomes a `[rows, classes]` array, with the keys ascending."),
 ];
@@ -63,6 +65,13 @@ fn the_page_is_current() {
             page += &format!("| `{name}` | {} |\n", note(name).unwrap_or_default());
         }
     }
+    page +=
+        "\n## Attributes without effect\n\n| Operator | Attribute | Why |\n| --- | --- | --- |\n";
+    for (operators, attributes, why) in INERT {
+        let [operators, attributes] =
+            [operators, attributes].map(|names| names.replace(' ', "`, `"));
+        page += &format!("| `{operators}` | `{attributes}` | {why} |\n");
+    }
     match env::var_os("UPDATE_DOCS") {
         Some(_) => fs::write(&path, &page).unwrap(),
         None => assert!(written == page, "run this test with UPDATE_DOCS=1"),
@@ -71,7 +80,8 @@ fn the_page_is_current() {
 
 #[test]
 fn each_note_has_an_operator() {
-    for name in NOTES.iter().flat_map(|(names, _)| names.split(' ')) {
+    let lists = NOTES.iter().map(|note| note.0).chain(INERT.iter().map(|inert| inert.0));
+    for name in lists.flat_map(|names| names.split(' ')) {
         assert!(DOMAINS.iter().flat_map(|domain| domain.1).any(|entry| entry.0 == name), "{name}");
     }
 }

@@ -77,3 +77,25 @@ fn external_weights_must_lie_under_the_folder_of_the_model() {
         assert_mentions(folder.import(location, "0"), &["not under the model's folder"]);
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn a_model_and_its_weights_may_link_into_one_folder() {
+    let folder = Folder::new("cache");
+    let link = |target: &str, name: &str| {
+        std::os::unix::fs::symlink(target, folder.0.join("model").join(name)).unwrap()
+    };
+    fs::create_dir_all(folder.0.join("blobs/deeper")).unwrap();
+    for copy in ["blobs/5e1f", "blobs/deeper/77c0"] {
+        fs::copy(folder.0.join("outside.data"), folder.0.join(copy)).unwrap();
+    }
+    link("../blobs/a93b", "model.onnx");
+    link("../blobs/5e1f", "model.onnx_data");
+    link("../blobs/deeper/77c0", "deeper.data");
+    link("../outside.data", "outside.data");
+    let (graph, _) = folder.import("model.onnx_data", "4").unwrap();
+    assert_eq!(eval::constant(&graph, graph.results[0]).unwrap().floats(), [2.0, 3.0]);
+    for location in ["../blobs/5e1f", "deeper.data", "outside.data"] {
+        assert_mentions(folder.import(location, "0"), &["not under the model's folder"]);
+    }
+}

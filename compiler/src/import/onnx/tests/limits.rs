@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use super::messages::*;
+use crate::ir::Op;
 
 #[track_caller]
 fn check_refusal(model: Message, expected: &str) {
@@ -106,6 +107,38 @@ fn tensors_too_large_to_make() {
             .with(5, floats("values", &[2], &[0.0, 1.0]));
         check_refusal(model(graph), expected);
     }
+}
+
+#[test]
+fn small_files_that_would_become_vast_source() {
+    check_refusal(call_tree(15, 2, node("Relu", "x", "y")), "primitive operations, the limit for");
+    let mode = |node: Message, mode| node.with(5, field(1, "mode").with(4, mode));
+    let shrink = mode(node("Resize", "x   one", "y"), "linear").attribute("antialias", &[1]);
+    for (length, node, expected) in [
+        (4000, shrink, "primitive operations, the limit for"),
+        (4, node("Resize", "x   many", "y"), "bytes of constants and tables"),
+        (4, mode(node("Pad", "x pads", "y"), "reflect"), "bytes of constants and tables"),
+    ] {
+        let graph = graph(&[length], &[node])
+            .with(5, int64s("one", &[1], &[1]))
+            .with(5, int64s("many", &[1], &[300_000]))
+            .with(5, int64s("pads", &[2], &[0, 300_000]));
+        check_refusal(model(graph), expected);
+    }
+}
+
+#[test]
+fn a_vast_range_that_a_branch_reads_is_not_stored() {
+    let inside = branch(&[node("Identity", "all", "y")]);
+    let choice =
+        node("If", "c", "y").subgraph("then_branch", &inside).subgraph("else_branch", &inside);
+    let nodes = [node("Range", "one many one", "all"), node("IsNaN", "x", "c"), choice];
+    let graph = graph(&[1], &nodes)
+        .with(5, int64s("one", &[], &[1]))
+        .with(5, int64s("many", &[], &[1_000_000]));
+    assert!(
+        import(model(graph)).unwrap().nodes().any(|(_, node)| matches!(node.op, Op::Iota { .. }))
+    );
 }
 
 #[test]

@@ -28,6 +28,9 @@ fn everything_unsupported_comes_in_one_error() {
 #[test]
 fn a_bad_node_is_named_with_its_fault() {
     let pool = |outputs| node("MaxPool", "x", outputs).attribute("kernel_shape", &[2]);
+    let wide_stride = node("Conv", "x filter", "y")
+        .attribute("strides", &[4])
+        .with(5, field(1, "auto_pad").with(4, "SAME_UPPER"));
     for (node, words) in [
         (node("Relu", "x", "y").attribute("slope", &[1]), "its attribute `slope` is not supported"),
         (node("Relu", "x x", "y"), "its input 1 (\"x\") is not supported"),
@@ -44,9 +47,20 @@ fn a_bad_node_is_named_with_its_fault() {
         (node("Softmax", "x", "y").attribute("axis", &[3]), "axis 3 is out of range"),
         (node("LeakyRelu", "x", "y").attribute("alpha", &[1]), "`alpha` must be one value"),
         (node("Gather", "x two", "y"), "the index 2 is out of range"),
+        (
+            node("Relu", "x", "y").attribute("sorted", &[1]),
+            "its attribute `sorted` is not supported",
+        ),
+        (
+            node("RMSNormalization", "x x", "y").attribute("stash_type", &[10]),
+            "`stash_type`: 16-bit",
+        ),
+        (node("RMSNormalization", "x x", "y").attribute("stash_type", &[INT8]), "must be a float"),
+        (wide_stride, "disagree on where `auto_pad` then puts the windows"),
         (node("Dropout", "x  two", "y"), "training mode"),
     ] {
         let graph = graph(&[1, 2, 4], &[node])
+            .with(5, floats("filter", &[1, 2, 1], &[1.0, 2.0]))
             .with(5, int64s("two", &[], &[2]))
             .with(5, floats("zero", &[], &[0.0]))
             .with(5, floats("nan", &[], &[f32::NAN]));
