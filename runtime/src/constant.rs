@@ -8,10 +8,13 @@ use crate::{
 const _: () = assert!(cfg!(target_endian = "little"), "microfuse needs a little-endian target");
 
 /// Little-endian bytes, aligned for every element type.
+///
+/// Those that are `DETACHED` lie in a link section of the user's, which at run time may be erased or
+/// half written, and so hold other bytes than the Rust compiler saw.
 #[repr(C, align(8))]
-pub struct Constant<const BYTES: usize>(pub [u8; BYTES]);
+pub struct Constant<const BYTES: usize, const DETACHED: bool = false>(pub [u8; BYTES]);
 
-impl<const BYTES: usize> Constant<BYTES> {
+impl<const BYTES: usize, const DETACHED: bool> Constant<BYTES, DETACHED> {
     /// The whole elements that the bytes hold.
     #[inline(always)]
     pub const fn as_slice<T: Plain>(&self) -> &[T] {
@@ -23,8 +26,14 @@ impl<const BYTES: usize> Constant<BYTES> {
     #[inline(always)]
     pub fn table<T: Plain, const COUNT: usize>(&self) -> Table<'_, T, COUNT> {
         const { assert!(fits::<T>(0, COUNT, BYTES)) };
+        let mut first = self.0.as_ptr();
+        if DETACHED {
+            // The optimiser would drop the clamp of an index that it saw to be in range.
+            // SAFETY: a read of a local.
+            first = unsafe { (&raw const first).read_volatile() };
+        }
         // SAFETY: the array lies within the bytes, which are aligned for and valid as any `Plain`.
-        Table(unsafe { &*self.0.as_ptr().cast() })
+        Table(unsafe { &*first.cast() })
     }
 }
 

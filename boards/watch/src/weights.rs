@@ -8,34 +8,38 @@ use crate::plugin::{Role, mark};
 
 const FENCE_WORDS: usize = 64;
 const FENCE_BYTES: usize = 4 * FENCE_WORDS;
-/// Fills the fence before an array, but for its last word, which is the array's size in bytes.
+/// Fills the fence before an array, but for its last two words: 1 if the array is in the model's
+/// `weights_section` or else 0, and its size in bytes. The harness reads these fences too.
 const POST: u32 = 0xFE4C_E905;
 
 /// The runtime's `Constant`, between fences.
 #[repr(C)]
-pub struct Constant<const BYTES: usize> {
+pub struct Constant<const BYTES: usize, const DETACHED: bool = false> {
     before: [u32; FENCE_WORDS],
-    array: rt::Constant<BYTES>,
+    array: rt::Constant<BYTES, DETACHED>,
     after: [u32; FENCE_WORDS],
 }
 
 /// Puts fences around `bytes`.
 #[expect(non_snake_case, reason = "it stands in for the constructor of a tuple struct")]
-pub const fn Constant<const BYTES: usize>(bytes: [u8; BYTES]) -> Constant<BYTES> {
+pub const fn Constant<const BYTES: usize, const DETACHED: bool>(
+    bytes: [u8; BYTES],
+) -> Constant<BYTES, DETACHED> {
     let mut before = [POST; FENCE_WORDS];
+    before[FENCE_WORDS - 2] = DETACHED as u32;
     before[FENCE_WORDS - 1] = BYTES as u32;
     Constant { before, array: rt::Constant(bytes), after: [0; FENCE_WORDS] }
 }
 
-impl<const BYTES: usize> Constant<BYTES> {
+impl<const BYTES: usize, const DETACHED: bool> Constant<BYTES, DETACHED> {
     /// As the runtime's, which `Deref` cannot reach in a constant expression.
     pub const fn as_slice<T: rt::Plain>(&self) -> &[T] {
         self.array.as_slice()
     }
 }
 
-impl<const BYTES: usize> core::ops::Deref for Constant<BYTES> {
-    type Target = rt::Constant<BYTES>;
+impl<const BYTES: usize, const DETACHED: bool> core::ops::Deref for Constant<BYTES, DETACHED> {
+    type Target = rt::Constant<BYTES, DETACHED>;
 
     fn deref(&self) -> &Self::Target {
         &self.array
@@ -55,7 +59,7 @@ pub(crate) fn mark_flash() {
     unsafe {
         mark(code.addr()..end.addr(), Role::Program);
         let constants = slice::from_raw_parts(start, (end.addr() - start.addr()) / 4);
-        for fence @ [posts @ .., bytes] in constants.array_windows::<FENCE_WORDS>() {
+        for fence @ [posts @ .., _, bytes] in constants.array_windows::<FENCE_WORDS>() {
             if posts.iter().all(|&word| word == POST) {
                 let first = fence.as_ptr_range().end.addr();
                 let array = first..first + *bytes as usize;

@@ -8,8 +8,15 @@ use quote::{format_ident, quote};
 /// Arrays bound for flash. Equal arrays are stored once.
 #[derive(Default)]
 pub(crate) struct Weights {
-    arrays: Vec<Rc<[u8]>>,
-    numbers: HashMap<Rc<[u8]>, usize>,
+    arrays: Vec<Array>,
+    numbers: HashMap<Array, usize>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Array {
+    bytes: Rc<[u8]>,
+    /// Whether a kernel takes addresses from it, so that it must stay with the program.
+    is_offsets: bool,
 }
 
 impl Weights {
@@ -19,10 +26,22 @@ impl Weights {
         quote!(#name.as_slice::<#element>())
     }
 
+    /// A constant `&'static [u32]` that a kernel takes addresses from. It is never put in the
+    /// user's section, whose bytes may be any at run time.
+    pub fn offsets(&mut self, words: &[u32]) -> TokenStream {
+        let bytes = words.iter().flat_map(|word| word.to_le_bytes()).collect();
+        let name = self.insert(Array { bytes, is_offsets: true });
+        quote!(#name.as_slice::<u32>())
+    }
+
     /// The name of a `static rt::Constant` that holds `bytes`.
     pub fn store(&mut self, bytes: Vec<u8>) -> Ident {
-        let number = *self.numbers.entry(bytes.into()).or_insert_with_key(|bytes| {
-            self.arrays.push(bytes.clone());
+        self.insert(Array { bytes: bytes.into(), is_offsets: false })
+    }
+
+    fn insert(&mut self, array: Array) -> Ident {
+        let number = *self.numbers.entry(array).or_insert_with_key(|array| {
+            self.arrays.push(array.clone());
             self.arrays.len() - 1
         });
         Self::name(number)
@@ -35,26 +54,45 @@ impl Weights {
 
     /// The name and the bytes of the array that was `number`th to be stored.
     pub fn array(&self, number: usize) -> (Ident, &[u8]) {
-        (Self::name(number), &self.arrays[number])
+        (Self::name(number), &self.arrays[number].bytes)
     }
 
     /// Bytes of flash, with the padding that aligns each array.
     pub fn total_bytes(&self) -> usize {
-        self.arrays.iter().map(|array| array.len().next_multiple_of(8)).sum()
+        self.arrays.iter().map(|array| array.bytes.len().next_multiple_of(8)).sum()
     }
 
     /// The statics. Byte strings compile some thirty times faster than arrays of numbers.
     pub fn items(&self, section: Option<&str>) -> TokenStream {
-        let placement = section.map(|name| quote!(#[unsafe(link_section = #name)]));
-        let item = |(number, array): (usize, &Rc<[u8]>)| {
-            let (name, length) = (Self::name(number), Literal::usize_unsuffixed(array.len()));
-            let bytes = Literal::byte_string(array);
-            quote!(#placement static #name: rt::Constant<#length> = rt::Constant(*#bytes);)
+        let item = |(number, array): (usize, &Array)| {
+            let section = section.filter(|_| !array.is_offsets);
+            let placement = section.map(|name| quote!(#[unsafe(link_section = #name)]));
+            let (name, length) = (Self::name(number), Literal::usize_unsuffixed(array.bytes.len()));
+            let (bytes, detached) = (Literal::byte_string(&array.bytes), section.is_some());
+            quote!(#placement static #name: rt::Constant<#length, #detached> = rt::Constant(*#bytes);)
         };
         self.arrays.iter().enumerate().map(item).collect()
     }
 
     fn name(number: usize) -> Ident {
         format_ident!("WEIGHTS_{number}")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn offsets_stay_out_of_the_section_even_if_weights_have_their_bytes() {
+        let mut weights = Weights::default();
+        weights.store(b"same".to_vec());
+        weights.offsets(&[u32::from_le_bytes(*b"same")]);
+        let expected = quote! {
+            #[unsafe(link_section = ".qspi")]
+            static WEIGHTS_0: rt::Constant<4, true> = rt::Constant(*b"same");
+            static WEIGHTS_1: rt::Constant<4, false> = rt::Constant(*b"same");
+        };
+        assert_eq!(weights.items(Some(".qspi")).to_string(), expected.to_string());
     }
 }

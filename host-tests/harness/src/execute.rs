@@ -10,7 +10,11 @@ use std::{
 use anyhow::{Context, Result};
 use wait_timeout::ChildExt;
 
-use crate::{Case, Core, Settings, Verdict, build::Program, watch};
+use crate::{
+    Case, Core, Settings, Verdict,
+    build::Program,
+    watch::{self, Spoilage},
+};
 
 /// A program that writes nothing for this long has hung.
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -22,9 +26,32 @@ pub(crate) struct Ran {
     pub interrupts: u64,
 }
 
-/// Runs every case of `program`, starting it again behind any case that brings it down.
+/// Runs every case of `program`, and again for each way of spoiling its weights if that is asked.
 pub(crate) fn run(
     program: &Program,
+    cases: &[Case],
+    core: Core,
+    settings: &Settings,
+    folder: &Path,
+) -> Result<Ran> {
+    let mut ran = run_once(program, true, cases, core, settings, folder)?;
+    for spoilage in Spoilage::ALL.into_iter().filter(|_| settings.spoil_weights) {
+        let spoilt =
+            Program { path: spoilage.apply(&program.path, folder)?, cases: program.cases.clone() };
+        let again = run_once(&spoilt, false, cases, core, settings, folder)?;
+        for ((_, verdict), (_, later)) in ran.verdicts.iter_mut().zip(again.verdicts) {
+            if let (Ok(_), Err(reason)) = (&verdict, later) {
+                *verdict = Err(format!("with spoilt weights ({spoilage:?}), {reason}"));
+            }
+        }
+    }
+    Ok(ran)
+}
+
+/// Starts `program` again behind any case that brings it down. Outputs count only if it is `intact`.
+fn run_once(
+    program: &Program,
+    intact: bool,
     cases: &[Case],
     core: Core,
     settings: &Settings,
@@ -52,7 +79,7 @@ pub(crate) fn run(
                 break;
             };
             ran.interrupts += u64::from(record.interrupts);
-            ran.verdicts.push((index, record.judge(&cases[index], settings)));
+            ran.verdicts.push((index, record.judge(&cases[index], intact, settings)));
         }
     }
     Ok(ran)
@@ -126,14 +153,14 @@ impl<'a> Record<'a> {
         })
     }
 
-    fn judge(mut self, case: &Case, settings: &Settings) -> Verdict {
+    fn judge(mut self, case: &Case, intact: bool, settings: &Settings) -> Verdict {
         if self.guard_overwritten {
             return Err("wrote outside the model's struct".into());
         }
         if self.registers_clobbered {
             return Err("did not keep the callee-saved registers s16 to s31".into());
         }
-        for sample in 0..case.sample_count() {
+        for sample in (0..case.sample_count()).filter(|_| intact) {
             for (number, expected) in case.outputs.iter().enumerate() {
                 let produced;
                 (produced, self.outputs) = self.outputs.split_at(expected.rows[sample].len());

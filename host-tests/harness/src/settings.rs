@@ -20,6 +20,9 @@ pub struct Settings {
     /// Fail a kernel that reads or writes a byte outside its buffers and weights
     #[arg(long, conflicts_with = "max_stack")]
     pub watch: bool,
+    /// Run each case three times more, with 0xFF, zeros and noise in its `weights_section`
+    #[arg(long, requires = "watch")]
+    pub spoil_weights: bool,
     /// Fail a case whose `run` uses this many bytes of stack, or more
     #[arg(long, value_name = "BYTES")]
     pub max_stack: Option<u32>,
@@ -69,6 +72,7 @@ impl Settings {
             (self.forbids_panics(core), "no panic linked"),
             (self.interrupts, "interrupts"),
             (self.watch, "accesses watched"),
+            (self.spoil_weights, "weights spoilt"),
             (!self.options.is_empty(), &self.options),
         ];
         words.extend(details.iter().filter(|it| it.0).map(|it| it.1.to_owned()));

@@ -5,7 +5,12 @@ use std::ops::Range;
 use fastrand::Rng;
 use microfuse_harness::Element::{self, F32, I8, I16};
 
-use crate::{convolution::Convolution, layer::Layer, weightless, window::Window};
+use crate::{
+    convolution::Convolution,
+    layer::{Layer, constant, samples},
+    weightless,
+    window::Window,
+};
 
 type Maker = fn(&mut Rng) -> Layer;
 
@@ -90,8 +95,16 @@ pub fn random_layers(seeds: Range<usize>) -> impl Iterator<Item = Layer> {
 }
 
 pub fn chosen_layers() -> impl Iterator<Item = Layer> {
-    chosen().into_iter().map(|(element, window, channels, groups)| {
-        let layer = Convolution { window, channels, groups }.layer(&mut Rng::with_seed(0), element);
-        Layer { name: format!("chosen {}", layer.name), ..layer }
-    })
+    let convolutions = chosen().into_iter().map(|(element, window, channels, groups)| {
+        Convolution { window, channels, groups }.layer(&mut Rng::with_seed(0), element)
+    });
+    let layers = convolutions.chain([shuffle(&mut Rng::with_seed(0))]);
+    layers.map(|layer| Layer { name: format!("chosen {}", layer.name), ..layer })
+}
+
+/// A generated loop whose indices are among the weights. The optimiser must not trust them.
+fn shuffle(random: &mut Rng) -> Layer {
+    let indices: Vec<_> = (0..300).map(|_| random.u8(..50)).collect();
+    let body = constant("indices", "i32", &[300], &indices) + "%y = gather %x0, %indices axis=0";
+    Layer::new("gather".into(), vec![samples(random, I8, &[50], 0)], &body)
 }

@@ -66,7 +66,8 @@ fn main() -> Result<ExitCode> {
         let mut cases = Vec::new();
         for (layer, (graph, output)) in layers.iter().zip(&evaluated) {
             for &target in targets {
-                cases.push(case(layer, graph, output, target).with_context(|| layer.name.clone())?);
+                let case = case(layer, graph, output, target, &arguments.settings);
+                cases.push(case.with_context(|| layer.name.clone())?);
             }
         }
         tally.check(&cases, core, &arguments.settings)?;
@@ -102,9 +103,16 @@ fn evaluate(layer: &Layer) -> Result<(Graph, Samples)> {
     Ok((graph, output))
 }
 
-fn case(layer: &Layer, graph: &Graph, output: &Samples, target: Target) -> Result<Case> {
+fn case(
+    layer: &Layer,
+    graph: &Graph,
+    output: &Samples,
+    target: Target,
+    settings: &Settings,
+) -> Result<Case> {
     let mut options = Options::default();
     options.target = target;
+    options.weights_section = settings.spoil_weights.then(|| ".rodata.weights".into());
     let code = compile(graph, &options)?.to_rust("Model")?;
     Ok(Case {
         name: format!("{} [{target:?}]", layer.name),

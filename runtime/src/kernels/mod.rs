@@ -5,6 +5,10 @@
 //! - It is a `static` built by a `const fn`, which rejects an inconsistent layer at build time.
 //! - `run` is safe for any arguments. It touches nothing outside them, and never panics: given
 //!   slices that are too short, which the compiler's checker rules out, it does nothing.
+//! - That holds, and `run` ends, whatever bytes its weights have by then: they may lie in external
+//!   flash that is erased. No address, count or jump comes from them. A table of offsets is a
+//!   separate array, which `new` checks and which stays with the program.
+//! - `new` multiplies sizes with `strict_mul`, as release builds wrap even at build time.
 //! - Slices have only the alignment of their element type, and scratch starts as garbage.
 //! - Its stack use is small and independent of the layer.
 

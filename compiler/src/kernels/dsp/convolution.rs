@@ -19,7 +19,7 @@ const BATCH_BYTES: usize = 512;
 /// The most scratch for a layer that has one output pixel.
 const LONE_BYTES: usize = 2560;
 
-/// The most channels in a group, for the offset of a pair to fit its control word.
+/// The most channels in a group, for the offset of a pair to fit a signed halfword.
 const MOST_CHANNELS: usize = 8000;
 
 /// Tiles of one size for one layer.
@@ -42,8 +42,10 @@ impl Product {
         let places = Places::new(layer, numbers.element_bytes(), 4 * outputs);
         let widest =
             (layer.window.output[0] * layer.window.output[1]).min(if fast { 3 } else { 2 });
-        let fits =
-            outputs <= MOST_CHANNELS && layer.output_channels.max(layer.depth()) <= MOST_CHECKED;
+        // The bytes from one output pixel to the next fit a halfword too.
+        let direct_sums = outputs > 1 && matches!(numbers.ending, Ending::Sums);
+        let stride = layer.output_channels * if direct_sums { 4 } else { usize::from(fast) };
+        let fits = outputs <= MOST_CHANNELS && stride < 1 << 16 && layer.depth() <= MOST_CHECKED;
         // A lone deep vector is not worth widening: the next back end needs no scratch for it.
         let worthwhile =
             widest > 1 || numbers.element_bytes() > 1 || 8 * places.steps() <= LONE_BYTES;
@@ -115,14 +117,10 @@ impl Product {
                     words.push(left[step]);
                     words.push(right[step]);
                 }
-                let offset = first * if self.fast { 1 } else { 4 };
-                let mut control = (offset as u32) << 17 | u32::from(first + 2 >= outputs) << 16;
                 if let Some(rescaling) = self.rescaling() {
                     let [a, b] = pair.map(|channel| rescaling.lines[channel].words());
-                    words.extend([a[0], a[1], b[0], b[1]]);
-                    control |= a[2] | b[2] << 8;
+                    words.extend([a[0], a[1], b[0], b[1], a[2] | b[2] << 8]);
                 }
-                words.push(control);
             }
         }
         words
@@ -157,7 +155,7 @@ impl Kernel for Product {
     fn emit(&self, weights: &mut Weights) -> Descriptor {
         let layer = &self.numbers.layer;
         let (table, order) = self.places.table();
-        let (places, filters) = (array(weights, &table), array(weights, &self.filters(&order)));
+        let (places, filters) = (weights.offsets(&table), array(weights, &self.filters(&order)));
         let Descriptor { ty, value } = match self.rescaling() {
             Some(rescaling) => rescaling.finish(),
             None if self.staged() => self.numbers.staged(weights),

@@ -38,10 +38,11 @@ pub(super) fn candidates(layer: &Rc<Convolution>) -> Option<Candidates> {
         ty: quote!(helium::Depthwise<#ragged, #ties, #shared>),
         arguments: Box::new(move |weights| {
             let numbers = Quantized::of(&layer).expect("checked when the kernel was offered");
-            let filter =
-                weights.slice(quote!(u32), pack(&numbers, channels, multiplier, fold, ties));
+            let filter = weights.slice(quote!(u32), pack(&numbers, channels, fold, ties));
+            let lanes =
+                if shared { weights.offsets(&lanes(channels, multiplier)) } else { quote!(&[]) };
             let (shape, levels) = (layer.shape_tokens(), numbers.levels());
-            quote!(#shape, #filter, #levels, #fold)
+            quote!(#shape, #filter, #lanes, #levels, #fold)
         }),
         cost: Cost {
             call: 120 + window.lines() * (190 + 16 * window.taps()),
@@ -53,7 +54,20 @@ pub(super) fn candidates(layer: &Rc<Convolution>) -> Option<Candidates> {
     Some(vec![Rc::new(kernel)])
 }
 
-fn pack(layer: &Quantized, channels: usize, multiplier: usize, fold: usize, ties: bool) -> Vec<u8> {
+/// For each block, the input of each lane and then that of the next block, counted from its first.
+fn lanes(channels: usize, multiplier: usize) -> Vec<u32> {
+    let mut words = Vec::new();
+    for first in (0..channels).step_by(16) {
+        let inputs_to = |channel: usize| channel / multiplier - first / multiplier;
+        let lanes: [u8; 16] =
+            array::from_fn(|lane| inputs_to((first + lane).min(channels - 1)) as u8);
+        words.extend(lanes.as_chunks().0.iter().map(|&four| u32::from_le_bytes(four)));
+        words.push(inputs_to(channels.min(first + 16)) as u32);
+    }
+    words
+}
+
+fn pack(layer: &Quantized, channels: usize, fold: usize, ties: bool) -> Vec<u8> {
     let mut bytes = Vec::new();
     for first in (0..channels).step_by(16) {
         let lanes: [usize; 16] =
@@ -64,10 +78,6 @@ fn pack(layer: &Quantized, channels: usize, multiplier: usize, fold: usize, ties
                 ((biases[lane] >> shift) as i16).append_to(bytes);
             }
         };
-        let inputs_to = |channel: usize| channel / multiplier - first / multiplier;
-        if multiplier > 1 {
-            bytes.extend(lanes.map(|channel| inputs_to(channel.min(channels - 1)) as u8));
-        }
         append_biases(0, 0, &mut bytes);
         append_biases(1, 0, &mut bytes);
         for tap in 0..layer.depth {
@@ -79,9 +89,6 @@ fn pack(layer: &Quantized, channels: usize, multiplier: usize, fold: usize, ties
                 let four = array::from_fn(|index| lanes[start + 4 * index]);
                 scales::append(layer, four, ties, &mut bytes);
             }
-        }
-        if multiplier > 1 {
-            (inputs_to(channels.min(first + 16)) as u32).append_to(&mut bytes);
         }
     }
     bytes

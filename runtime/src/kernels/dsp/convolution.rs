@@ -13,6 +13,7 @@ use crate::kernels::{Layer, Shape};
 /// How a [`Convolution`] reads its input.
 pub struct Gathering {
     /// Pairs of an offset and a column in bytes: whole words, stray bytes in fours, and a spare.
+    /// Reads go where they say, so they must not lie in a section that may be erased.
     pub places: &'static [u32],
     /// How many of the places are of whole words.
     pub words: usize,
@@ -41,9 +42,10 @@ pub struct Convolution<E: Ending> {
     tile: usize,
     batch: usize,
     groups: usize,
-    /// The bytes of input and the outputs that a group has in a pixel.
-    group: [usize; 2],
-    filters: &'static [u32],
+    /// The bytes of input and the outputs that a group has in a pixel, and its words of weights.
+    group: [usize; 3],
+    /// Of the first group.
+    filter: Filter,
     /// Words of scratch for one pixel's staged sums.
     staged: usize,
     zero_point: i8,
@@ -78,7 +80,8 @@ impl<E: Ending> Convolution<E> {
         let table = Table::new(gathering.places, gathering.words, course.step, Self::ELEMENT);
         let outputs = shape.output_channels / groups;
         let stored = if E::STAGED && outputs == 1 { 2 } else { outputs };
-        tile::check::<E::Tile>(filters, groups, stored, table.steps);
+        let stride = if E::STAGED { stored } else { shape.output_channels };
+        let words = tile::group_words::<E::Tile>(stored, table.steps);
         assert!(0 < gathering.tiles && gathering.tiles <= if E::STAGED { 1 } else { 64 });
         assert!(0 < PIXELS && PIXELS <= if E::Tile::SUMS { 2 } else { 3 });
         assert!(Self::ELEMENT == 1 || (Self::ELEMENT == 2 && E::Tile::SUMS));
@@ -99,14 +102,14 @@ impl<E: Ending> Convolution<E> {
             },
             tile: PIXELS,
             batch: gathering.tiles * PIXELS,
-            group: [shape.input_channels / groups * Self::ELEMENT, outputs],
+            group: [shape.input_channels / groups * Self::ELEMENT, outputs, words],
+            filter: Filter::new::<E::Tile>(filters, [groups, stored, table.steps], PIXELS, stride),
             staged: if E::STAGED { stored } else { 0 },
             zero_point: gathering.zero_point,
             shape,
             course,
             table,
             groups,
-            filters,
             ending,
         }
     }
@@ -208,8 +211,7 @@ impl<E: Ending> Convolution<E> {
         scratch: *mut u32,
     ) {
         let (channels, outputs) = (self.shape.output_channels, self.group[1]);
-        let stride = if E::STAGED { 4 * self.staged } else { channels * size_of::<E::Output>() };
-        let filter = Filter::new::<E::Tile>(self.filters, group, outputs, self.table.steps, stride);
+        let filter = self.filter.after(group * self.group[2]);
         let columns = scratch.wrapping_add(self.tile * self.staged);
         let mut output = output.as_mut_ptr().wrapping_add(group * outputs);
         while pixels > 0 {

@@ -106,7 +106,7 @@ impl<F: Finish, const CHANNELS: usize, const SHARED: bool> Dense<F, CHANNELS, SH
         let steps = (shape.input_channels - 1) / 4;
         let record = steps + if SHARED || F::SUMS { 2 } else { 5 };
         let channels = shape.output_channels.next_multiple_of(CHANNELS);
-        assert!(words.len() == 3 * SHARED as usize + channels * record);
+        assert!(words.len() == channels.strict_mul(record).strict_add(3 * SHARED as usize));
         assert!(shape.output_channels >= CHANNELS);
         let matrix = Matrix {
             words: words.as_ptr(),
@@ -147,7 +147,7 @@ impl<E: Ending<Input = i8>, const CHANNELS: usize> DeepDense<E, CHANNELS> {
         shape.check();
         assert!(is_pointwise(&shape) && 0 < CHANNELS && CHANNELS <= 5 && E::STAGED);
         let record = shape.input_channels.div_ceil(4) + shape.input_channels.div_ceil(CHUNK);
-        assert!(words.len() == shape.output_channels.next_multiple_of(CHANNELS) * record);
+        assert!(words.len() == shape.output_channels.next_multiple_of(CHANNELS).strict_mul(record));
         assert!(shape.output_channels >= CHANNELS);
         Self { shape, words, ending }
     }

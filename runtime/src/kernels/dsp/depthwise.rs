@@ -71,7 +71,7 @@ impl<L: Lanes> Depthwise<L> {
                 && channels == padding.len()
         );
         let record = shape.taps().div_ceil(L::TAPS) * L::WORDS[0] + L::WORDS[1];
-        assert!(weights.len() == channels.div_ceil(L::CHANNELS) * record);
+        assert!(weights.len() == channels.div_ceil(L::CHANNELS).strict_mul(record));
         Self { shape, weights, padding, lanes }
     }
 }

@@ -59,7 +59,7 @@ impl<const SIGNED: bool> Depthwise3x3<SIGNED> {
         shape.check();
         assert!(
             shape.input_channels == CHANNELS
-                && shape.output_channels == CHANNELS * MULTIPLIER
+                && shape.output_channels == CHANNELS.strict_mul(MULTIPLIER)
                 && shape.output_channels < 4096
         );
         assert!(shape.input[1] == WIDTH && shape.output[1] == OUTPUTS);
@@ -76,12 +76,6 @@ impl<const SIGNED: bool> Depthwise3x3<SIGNED> {
                 && shape.input[0] >= 2
                 && records.len() == RECORD * shape.output_channels
         );
-        let mut channel = 0;
-        while channel < shape.output_channels {
-            // The routine counts columns in these bits.
-            assert!(records[RECORD * channel + 2] & 0xFF00 == 0);
-            channel += 1;
-        }
         let read = if reach > WIDTH { WIDTH } else { reach };
         let job = Job {
             padding: zero_point as u16 as u32 * 0x0001_0001,
@@ -283,6 +277,7 @@ unsafe extern "C" fn slide<
             push {{r0-r8}}
 
         2:  ldr near, [sp, #.Lrecords]
+            ldr top, [sp, #.Lrows]
             ldm near!, {{pair0, pair2, tops2, bias, mantissa, addend}}
             str near, [sp, #.Lrecords]
             mov far, #0xFF00FF00
@@ -290,7 +285,9 @@ unsafe extern "C" fn slide<
             and tops01, far, pair2, lsl #8
             and pair0, far
             and pair2, far
-            ldr top, [sp, #.Lrows]
+            .if {PASSES} > 1
+                bic tops2, #0xFF << 8           // the count must not come from the weights
+            .endif
             .if {EDGE}
                 // The missing row is all padding, so it joins the bias.
                 ldr pair, [sp, #.Lpadding]

@@ -70,9 +70,9 @@ impl<const CHANNELS: usize, const WIDE: bool> FloatConvolution<CHANNELS, WIDE> {
     ) -> Self {
         shape.check();
         let (inputs, outputs) = (shape.input_channels / groups, shape.output_channels / groups);
-        let words = outputs.next_multiple_of(CHANNELS) * (1 + shape.taps() * inputs);
+        let words = outputs.next_multiple_of(CHANNELS).strict_mul(1 + shape.taps() * inputs);
         assert!(0 < CHANNELS && CHANNELS <= 4 && CHANNELS <= outputs && inputs > 0);
-        assert!(weights.len() == groups * words);
+        assert!(weights.len() == groups.strict_mul(words));
         let mut axis = 0;
         while axis < 2 && padding.len() != shape.input_channels {
             let last = (shape.output[axis] - 1) * shape.stride[axis]

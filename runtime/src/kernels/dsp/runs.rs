@@ -70,7 +70,8 @@ impl<const SIGNED: bool> DepthwiseRuns<SIGNED> {
                 && shape.output_channels.is_multiple_of(channels)
         );
         assert!(
-            weights.len() == shape.output_channels * (shape.taps() / TAPS * TAPS.div_ceil(4) + 4)
+            weights.len()
+                == shape.output_channels.strict_mul(shape.taps() / TAPS * TAPS.div_ceil(4) + 4)
         );
         let mut patches = shape;
         patches.size[axis] = (PIXELS - 1) * STRIDE + TAPS;

@@ -17,70 +17,68 @@ use crate::kernels::assembly::{routine, skipped};
 /// Steps in the loop. With the code around it, the largest tile then takes just under 1 KiB.
 const UNROLL: usize = 9;
 
-/// The weights of one group, as a routine reads them.
+/// The weights of one group, and where their outputs go.
 ///
-/// Each pair of channels has two biases, then two words for each step, then (unless sums are
-/// stored) a mantissa and an addend for each channel, and lastly a control word. That has the
-/// two shifts in its low bytes, bit 16 set in the last pair, and above it the pair's offset in
-/// bytes within an output pixel. The last pair of an odd number of channels overlaps the one
-/// before.
+/// Each pair of channels has two biases, then two words for each step. Unless sums are stored, a
+/// mantissa and an addend for each channel follow, and a word with the two shifts in its low bytes.
+/// The last pair of an odd number of channels overlaps the one before.
 #[repr(C)]
 pub(super) struct Filter {
     words: *const u32,
-    /// Bytes from one output pixel to the next.
-    stride: usize,
+    /// In the low half, bytes from one output pixel to the next. In the high half, bytes from the
+    /// first pair's outputs to the last one's. One load then serves for both.
+    spacing: usize,
     steps: usize,
     /// Steps of the loop to jump over. The first step comes before the loop.
     skip: usize,
+    /// Bytes from the end of the outputs of a tile's first pixel to the next tile.
+    gap: usize,
 }
+
+// SAFETY: `words` comes from a shared `'static` slice, and is only read.
+unsafe impl Sync for Filter {}
 
 impl Filter {
-    /// The filter of `group` among `words`, in which each has so many `channels` and `steps`.
-    #[inline(always)]
-    pub fn new<F: Finish>(
-        words: &[u32],
-        group: usize,
-        channels: usize,
-        steps: usize,
+    /// The first of the `groups` filters in `words`, each of so many `channels` and `steps`, for
+    /// tiles of `pixels` whose outputs are `stride` elements apart.
+    pub const fn new<F: Finish>(
+        words: &'static [u32],
+        [groups, channels, steps]: [usize; 3],
+        pixels: usize,
         stride: usize,
     ) -> Self {
-        let start = group * channels.div_ceil(2) * record::<F>(steps);
+        let size = size_of::<F::Output>();
+        assert!(2 <= channels && channels <= stride && stride < (1 << 16) / size);
+        assert!(channels < (1 << 15) / size && steps > 0);
+        assert!(words.len() == groups.strict_mul(group_words::<F>(channels, steps)));
         Self {
-            words: words.as_ptr().wrapping_add(start),
-            stride,
+            words: words.as_ptr(),
+            spacing: ((channels - 2) * size) << 16 | (stride * size),
             steps,
             skip: skipped::<UNROLL>(steps - 1),
+            gap: (pixels * stride - channels) * size,
         }
     }
-}
 
-/// Words for a pair of channels.
-#[inline(always)]
-const fn record<F: Finish>(steps: usize) -> usize {
-    2 * steps + if F::SUMS { 3 } else { 7 }
-}
-
-/// Rejects `words` unless they are `groups` filters that store within `channels` outputs.
-pub(super) const fn check<F: Finish>(words: &[u32], groups: usize, channels: usize, steps: usize) {
-    let (pairs, record) = (channels.div_ceil(2), record::<F>(steps));
-    assert!(channels >= 2 && steps > 0 && words.len() == groups * pairs * record);
-    let mut index = 0;
-    while index < groups * pairs {
-        let control = words[(index + 1) * record - 1] as usize;
-        let size = size_of::<F::Output>();
-        assert!((control >> 17).is_multiple_of(size) && (control >> 17) / size + 2 <= channels);
-        assert!((control >> 16 & 1 == 1) == (index % pairs == pairs - 1));
-        index += 1;
+    /// The filter that is so many `words` further on.
+    #[inline(always)]
+    pub fn after(&self, words: usize) -> Self {
+        Self { words: self.words.wrapping_add(words), ..*self }
     }
+}
+
+/// Words in the filter of one group.
+pub(super) const fn group_words<F: Finish>(channels: usize, steps: usize) -> usize {
+    channels.div_ceil(2).strict_mul(2 * steps + if F::SUMS { 2 } else { 7 })
 }
 
 /// Multiplies `tiles` tiles of `PIXELS` pixels by every channel of `filter`.
 ///
 /// # Safety
 ///
-/// `tiles` is not zero, `filter` is one group that passed [`check`], and `PIXELS` is 1 or 2, or 3
-/// unless sums are stored. `columns` holds `[tile][step][2][pixel]` words, and `output` has room
-/// for the group's channels at each pixel.
+/// `filter` is one group made for `F`, and for `PIXELS` unless `tiles` is 1. That is not zero.
+/// `PIXELS` is 1 or 2, or 3 unless sums are stored. `columns` holds `[tile][step][2][pixel]` words,
+/// and `output` has room for the group's channels at each pixel.
 #[unsafe(naked)]
 pub(super) unsafe extern "C" fn multiply<F: Finish, const PIXELS: usize>(
     columns: *const u32,
@@ -97,17 +95,19 @@ pub(super) unsafe extern "C" fn multiply<F: Finish, const PIXELS: usize>(
             // Free when there is no third pixel.
             y0: r6, y1: r10, unpacked: lr,
             // After the loop.
-            spare: r0, mantissa0: r2, addend0: r3, mantissa1: r4, addend1: r5, control: r6,
-            output: r2, stride: r3,
+            spare: r0, mantissa0: r2, addend0: r3, mantissa1: r4, addend1: r5, shifts: r6,
+            // On the stack, the high half of `spacing` is the low half of the last pair's address.
+            output: r2, spacing: r3, room: r6,
         },
         constants: {
             PIXELS: PIXELS,
             LAST: PIXELS - 1,
             UNROLL: UNROLL,
+            SIZE: size_of::<F::Output>(),
             SUMS: F::SUMS,
             SIGNED: F::SIGNED,
         },
-        macros: [rescale, products, step, finish],
+        macros: [rescale, products, step, finish, store],
         code: [enable_dsp!(), rescale!(), r"
         // The first products of a channel start from its bias, in the last pixel's register.
         .macro products channel, operand, plane, first=0, bias
@@ -160,9 +160,17 @@ pub(super) unsafe extern "C" fn multiply<F: Finish, const PIXELS: usize>(
         .macro finish channel
             .irp pixel, 0, 1, 2
                 .if \pixel < {PIXELS}
-                    rescale sum\channel\pixel, mantissa\channel, addend\channel, control, spare
+                    rescale sum\channel\pixel, mantissa\channel, addend\channel, shifts, spare
                 .endif
             .endr
+        .endm
+
+        .macro store sum, address:vararg
+            .if {SUMS}
+                str \sum, \address
+            .else
+                strb \sum, \address
+            .endif
         .endm
 
         .set .Lcolumns, 0
@@ -170,10 +178,12 @@ pub(super) unsafe extern "C" fn multiply<F: Finish, const PIXELS: usize>(
         .set .Lentry, 8
         .set .Ltiles, 12
         .set .Lweights, 16
-        .set .Lstride, 20
+        .set .Lspacing, 20
         .set .Ltile_bytes, 24
+        .set .Lgap, 28
             push {{r4-r11, lr}}
-            ldm r2, {{r4-r7}}
+            ldm r2, {{r4-r8}}
+            add r5, r5, r1, lsl #16
             subs r0, #4
             subs r4, #4
             movs r2, #8 * {PIXELS}
@@ -182,7 +192,7 @@ pub(super) unsafe extern "C" fn multiply<F: Finish, const PIXELS: usize>(
             adr r12, 2f
             mla r2, r7, r2, r12
             orr r2, #1
-            push {{r0-r6}}
+            push {{r0-r6, r8}}
             adds end, r0, r6
             mov weights, r4
             b 4f
@@ -195,56 +205,64 @@ pub(super) unsafe extern "C" fn multiply<F: Finish, const PIXELS: usize>(
             cmp inputs, end
             bne 2b
 
-            .if {SUMS}
-                ldr control, [weights, #4]!
-            .else
+            .if !{SUMS}
                 ldr mantissa0, [weights, #4]
                 ldr addend0, [weights, #8]
                 ldr mantissa1, [weights, #12]
                 ldr addend1, [weights, #16]
-                ldr control, [weights, #20]!
+                ldr shifts, [weights, #20]!
                 finish 0
-                lsrs control, #8
+                lsrs shifts, #8
                 finish 1
             .endif
             ldr output, [sp, #.Loutput]
-            ldr stride, [sp, #.Lstride]
-            lsrs control, #9 + 8 * {SUMS}   // the carry now marks the last pair
-            add output, control
-            .irp pixel, 0, 1, 2
-                .if \pixel < {PIXELS} && {SUMS}
-                    str sum0\pixel, [output]
-                    str sum1\pixel, [output, #4]
-                .elseif \pixel < {PIXELS}
-                    strb sum0\pixel, [output]
-                    strb sum1\pixel, [output, #1]
-                .endif
-                .if \pixel < {LAST}
-                    add output, stride
-                .endif
-            .endr
-            bcs 5f
+            ldr spacing, [sp, #.Lspacing]
+            .if {PIXELS} > 1
+                uxtah spare, output, spacing
+                store sum01, [spare]
+                store sum11, [spare, #{SIZE}]
+            .endif
+            .if {PIXELS} > 2
+                uxtah spare, spare, spacing
+                store sum02, [spare]
+                store sum12, [spare, #{SIZE}]
+            .endif
+            store sum10, [output, #{SIZE}]
+            store sum00, [output], #2 * {SIZE}
+            subs room, spacing, output, lsl #16 // negative once no whole pair is left
+            bmi 5f
 
+        8:  str output, [sp, #.Loutput]
         4:  ldr inputs, [sp, #.Lcolumns]
             ldr sum0{LAST}, [weights, #4]
             ldr sum1{LAST}, [weights, #8]!
             step 1
             ldr pc, [sp, #.Lentry]
 
-        5:  ldr r4, [sp, #.Ltiles]
+        7:  subs output, #{SIZE}                // back, so as to end at the last channel
+            b 8b
+
+        5:  tst room, #{SIZE} << 16
+            bne 7b
+            ldr r4, [sp, #.Ltiles]
             ldr r5, [sp, #.Ltile_bytes]
             ldr weights, [sp, #.Lweights]
+            ldr room, [sp, #.Lgap]
             subs r4, #1
             beq 6f
             str r4, [sp, #.Ltiles]
             str end, [sp, #.Lcolumns]
             add end, r5
-            subs output, control
-            add output, stride
-            str output, [sp, #.Loutput]
-            b 4b
+            add output, room
+            .irp bit, 0, 1
+                .if {PIXELS} & (1 << \bit)
+                    add spacing, spacing, spacing, lsl #16 + \bit
+                .endif
+            .endr
+            str spacing, [sp, #.Lspacing]
+            b 8b
 
-        6:  add sp, #28
+        6:  add sp, #32
             pop {{r4-r11, pc}}
         "],
     }

@@ -71,11 +71,14 @@ impl<O: Plain, const PIXELS: usize, const STEPS: usize, const RAGGED: bool, cons
         );
         let depth = shape.taps() * group[0];
         let (steps, trailer) = (depth.div_ceil(16), if size_of::<O>() == 1 { 8 } else { 0 });
-        let group_words = group[1].div_ceil(4) * (4 + 16 * steps + trailer);
+        let group_words = group[1].div_ceil(4).strict_mul(4 + 16 * steps + trailer);
         let direct_step = if groups == 1 { shape.direct_step() } else { None };
         assert!(STEPS == if steps < 5 { steps } else { 5 });
-        assert!((RAGGED || group[1].is_multiple_of(4)) && filter.len() == groups * group_words + 4);
-        assert!((slots == 0) == direct_step.is_some() && slots * depth < 1 << 29);
+        assert!(
+            (RAGGED || group[1].is_multiple_of(4))
+                && filter.len() == groups.strict_mul(group_words).strict_add(4)
+        );
+        assert!((slots == 0) == direct_step.is_some() && slots.strict_mul(depth) < 1 << 29);
         let plan = Plan {
             shape,
             filter,

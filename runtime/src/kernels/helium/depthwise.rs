@@ -19,16 +19,25 @@ pub struct Depthwise<const RAGGED: bool, const TIES: bool, const SHARED: bool>(P
 struct Plan {
     shape: Shape,
     filter: &'static [u32],
-    /// The least output, the greatest, and the padding, in every lane.
-    vectors: [[i8; 16]; 3],
+    constants: Constants,
     zero_point: i8,
     /// Neighbouring pixels that share a vector, if they have few channels.
     fold: usize,
 }
 
-/// Whether the `SHARED` blocks of `filter` read only a pixel's `inputs`, and end after the last.
-const fn lanes_stay_within(mut filter: &[u32], block: usize, mut inputs: usize) -> bool {
-    while let Some((words, rest)) = filter.split_at_checked(block) {
+#[repr(C)]
+struct Constants {
+    /// The least output, the greatest, and the padding, in every lane.
+    vectors: [[i8; 16]; 3],
+    lanes: *const [u32; 5],
+}
+
+// SAFETY: `lanes` comes from a shared `'static` slice, and is only read.
+unsafe impl Sync for Constants {}
+
+/// Whether the blocks of `lanes` read only a pixel's `inputs`, and end after the last.
+const fn lanes_stay_within(mut lanes: &[[u32; 5]], mut inputs: usize) -> bool {
+    while let [words, rest @ ..] = lanes {
         let mut lane = 0;
         while lane < 16 {
             let input = words[lane / 4].to_le_bytes()[lane % 4] as usize;
@@ -37,7 +46,7 @@ const fn lanes_stay_within(mut filter: &[u32], block: usize, mut inputs: usize) 
             }
             lane += 1;
         }
-        (filter, inputs) = (rest, inputs.strict_sub(words[block - 1] as usize));
+        (lanes, inputs) = (rest, inputs.strict_sub(words[4] as usize));
     }
     inputs == 0
 }
@@ -48,27 +57,39 @@ impl<const RAGGED: bool, const TIES: bool, const SHARED: bool> Depthwise<RAGGED,
     /// A block of `filter` holds the low halves of the biases (even lanes, then odd) and
     /// `[tap][16]`. Then come, for the even lanes and again for the odd: the high halves of the
     /// biases, and for every other one of those lanes in turn four mantissas and four scales.
-    /// A `SHARED` block starts with a byte for each lane, which counts input channels from that of
-    /// the first lane, and ends with a word that counts them to the next block.
+    ///
+    /// For each `SHARED` block, `lanes` has a byte for each lane, which counts input channels from
+    /// that of the first lane, and a word that counts them to the next block. Reads go where they
+    /// say, so they must not lie in a section that may be erased.
     ///
     /// The biases include the input's zero point, and no sum overflows. With a `fold` above one,
     /// the lanes repeat the channels that often. Scratch takes two words a tap, and two more.
-    pub const fn new(shape: Shape, filter: &'static [u32], levels: Levels, fold: usize) -> Self {
+    pub const fn new(
+        shape: Shape,
+        filter: &'static [u32],
+        lanes: &'static [u32],
+        levels: Levels,
+        fold: usize,
+    ) -> Self {
         shape.check();
         let channels = shape.output_channels;
         assert!(shape.taps() <= 126);
         assert!(RAGGED || channels.is_multiple_of(16));
-        assert!(fold == 1 || (fold > 1 && fold * channels <= 16 && shape.stride[1] == 1));
-        let block = 48 + 4 * shape.taps() + if SHARED { 5 } else { 0 };
-        assert!(filter.len() == channels.div_ceil(16) * block);
+        assert!(fold == 1 || (fold > 1 && fold.strict_mul(channels) <= 16 && shape.stride[1] == 1));
+        let (blocks, lanes) = (channels.div_ceil(16), lanes.as_chunks().0);
+        assert!(filter.len() == blocks.strict_mul(48 + 4 * shape.taps()));
         assert!(match SHARED {
-            true => fold == 1 && lanes_stay_within(filter, block, shape.input_channels),
+            true =>
+                fold == 1 && lanes.len() == blocks && lanes_stay_within(lanes, shape.input_channels),
             false => channels == shape.input_channels,
         });
         Self(Plan {
             shape,
             filter,
-            vectors: [[levels.min; 16], [levels.max; 16], [levels.input_zero_point; 16]],
+            constants: Constants {
+                vectors: [[levels.min; 16], [levels.max; 16], [levels.input_zero_point; 16]],
+                lanes: lanes.as_ptr(),
+            },
             zero_point: levels.zero_point,
             fold,
         })
@@ -125,7 +146,7 @@ impl Plan {
     unsafe fn locate_taps(&self, table: *mut Tap, input: *const i8, line: &Line) {
         let ([down, across], width) = (self.shape.tap_steps(), self.shape.size[1]);
         if line.taps[0] * line.taps[1] != self.shape.taps() {
-            let base = self.vectors[2].as_ptr();
+            let base = self.constants.vectors[2].as_ptr();
             for tap in 0..self.shape.taps() {
                 // SAFETY: the tap is in the table.
                 unsafe { table.add(tap).write(Tap { base, moves: 0 }) };
@@ -178,7 +199,7 @@ impl Plan {
                     down.wrapping_sub(groups * fold * across),
                     (shape.output[1] - groups * fold) * channels,
                 ],
-                limits: self.vectors.as_ptr(),
+                constants: &self.constants,
             };
             // SAFETY: for each pixel of the region, a tap points inside the input or else to
             // sixteen bytes of padding.
@@ -214,7 +235,7 @@ struct Job {
     pixel_skip: usize,
     /// From the end of one row to the next, in the input and in the output.
     row_skips: [usize; 2],
-    limits: *const [i8; 16],
+    constants: *const Constants,
 }
 
 /// Joins eight sums, requantises them, and leaves them in `$fine` as 16-bit lanes.
@@ -255,9 +276,11 @@ unsafe extern "C" fn depthwise_s8_1x16<const RAGGED: bool, const TIES: bool, con
         names: {
             job: r0, offset: r1, y: r2, table: r3, taps: r4, zero: r5, w: r6, left: r7,
             tap: r8, base: r9, moves: r10, columns: r11, top_byte: r12,
+            // Within a `SHARED` pixel.
+            lanes: r11,
         },
-        fields: Job { rows, columns, filter, pixel_skip, row_skips, limits },
-        constants: { RAGGED: RAGGED, TIES: TIES, SHARED: SHARED },
+        fields: Job { rows, columns, filter, pixel_skip, row_skips, constants },
+        constants: { RAGGED: RAGGED, TIES: TIES, SHARED: SHARED, LANES: core::mem::offset_of!(Constants, lanes) },
         code: [
             enter!(),
             "
@@ -267,10 +290,15 @@ unsafe extern "C" fn depthwise_s8_1x16<const RAGGED: bool, const TIES: bool, con
             ldr columns, [job, #{columns}]
         3:  @ each pixel
             ldrd w, left, [job, #{filter}]
+            .if {SHARED}
+                ldr base, [job, #{constants}]
+                push {{columns}}
+                ldr lanes, [base, #{LANES}]
+            .endif
             .p2align 2
         4:  @ each block: q0 and q1 are the fine sums of even and odd channels, q2 and q3 the coarse
             .if {SHARED}
-                vldrb.8 q7, [w], #16
+                vldrb.8 q7, [lanes], #16
             .endif
             ldrd base, moves, [table]
             vldrh.16 q0, [w], #16
@@ -301,7 +329,7 @@ unsafe extern "C" fn depthwise_s8_1x16<const RAGGED: bool, const TIES: bool, con
             vqdmlah.s16 q3, q4, top_byte
             le lr, 5b",
             finish_eight!("q0", "q2"),
-            "ldr base, [job, #{limits}]",
+            "ldr base, [job, #{constants}]",
             finish_eight!("q1", "q3"),
             "
             vldrb.8 q6, [base]
@@ -309,7 +337,7 @@ unsafe extern "C" fn depthwise_s8_1x16<const RAGGED: bool, const TIES: bool, con
             vldrb.8 q7, [base, #16]
             vqmovnt.s16 q2, q1
             .if {SHARED}
-                ldr base, [w], #4
+                ldr base, [lanes], #4
                 add.w offset, offset, base
             .else
                 add.w offset, offset, #16
@@ -325,6 +353,9 @@ unsafe extern "C" fn depthwise_s8_1x16<const RAGGED: bool, const TIES: bool, con
             .endif
             bgt 4b
             ldr base, [job, #{pixel_skip}]
+            .if {SHARED}
+                pop {{columns}}
+            .endif
             .if {RAGGED}
                 add y, left
             .endif

@@ -21,7 +21,7 @@ impl FloatConvolution {
         shape.check();
         let depth = shape.taps() * shape.input_channels;
         assert!(shape.size[1] == 1 || shape.dilation[1] == 1);
-        assert!(filter.len() == shape.output_channels.next_multiple_of(8) * (1 + depth));
+        assert!(filter.len() == shape.output_channels.next_multiple_of(8).strict_mul(1 + depth));
         Self { shape, filter, limits: [min, max] }
     }
 

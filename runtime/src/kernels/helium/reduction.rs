@@ -304,7 +304,9 @@ impl FloatDepthwise {
     pub const fn new(shape: Shape, filter: &'static [f32], min: f32, max: f32) -> Self {
         shape.check();
         assert!(shape.input_channels == shape.output_channels);
-        assert!(filter.len() == shape.output_channels.next_multiple_of(4) * (1 + shape.taps()));
+        assert!(
+            filter.len() == shape.output_channels.next_multiple_of(4).strict_mul(1 + shape.taps())
+        );
         Self { shape, filter, limits: [min.to_bits(), max.to_bits()] }
     }
 }

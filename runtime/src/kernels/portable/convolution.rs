@@ -35,7 +35,7 @@ impl<A: Arithmetic, const LANES: usize> Convolution<A, LANES> {
         let filter = filter.as_chunks().0;
         let blocks = groups * group_outputs.div_ceil(LANES);
         assert!(group_outputs >= LANES && bias.len() == groups * group_outputs);
-        assert!(filter.len() == blocks * shape.taps() * group_inputs);
+        assert!(filter.len() == blocks.strict_mul(shape.taps() * group_inputs));
         Self { shape, groups, group_inputs, group_outputs, filter, bias, arithmetic }
     }
 

@@ -63,7 +63,9 @@ impl<O: Plain, const PIXELS: usize> Convolution<O, PIXELS> {
             _ => panic!("no such tile"),
         };
         assert!(channels.len() == shape.output_channels && matches!(size_of::<O>(), 1 | 4));
-        assert!(filter.len() == (channels.len().next_multiple_of(lanes) * depth).div_ceil(4));
+        assert!(
+            filter.len() == channels.len().next_multiple_of(lanes).strict_mul(depth).div_ceil(4)
+        );
         Self {
             shape,
             filter,

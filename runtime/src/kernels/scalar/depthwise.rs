@@ -38,7 +38,7 @@ impl Depthwise {
         let passes = shape.output_channels / count;
         assert!(passes * count == shape.output_channels && passes * count == channels.len());
         assert!(
-            filter.len() == channels.len() * shape.taps()
+            filter.len() == channels.len().strict_mul(shape.taps())
                 && (shape.size[1] == 1 || shape.dilation[1] == 1)
         );
         Self {

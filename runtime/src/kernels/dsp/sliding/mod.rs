@@ -41,11 +41,11 @@ impl SlidingConvolution {
         bounds: [i8; 2],
     ) -> Self {
         shape.check();
-        assert!(3 <= TAPS && TAPS <= 5 && 2 <= PIXELS && TAPS + PIXELS <= 9);
+        assert!(3 <= TAPS && TAPS <= 5 && 2 <= PIXELS && PIXELS <= 9 - TAPS);
         assert!(shape.size[1] == TAPS && shape.stride[1] * shape.dilation[1] == 1);
         assert!(shape.input_channels >= 4 && padding.len() == shape.input_channels);
         let record = shape.taps() * shape.input_channels.div_ceil(4) + EXTRAS;
-        assert!(words.len() == shape.output_channels * record);
+        assert!(words.len() == shape.output_channels.strict_mul(record));
         let width = shape.output[1];
         let short_runs = width.next_multiple_of(PIXELS) - width;
         assert!(short_runs * (PIXELS - 1) <= width);
