@@ -81,6 +81,7 @@ fn canonical_form(graph: &ir::Graph, options: &Options) -> Result<ir::Graph> {
         let bound = canonicalise::bind(&graph, InputShapes(options.input_shapes.as_deref()))?;
         graph = canonicalise::run(&bound)?;
     }
+    let graph = canonicalise::keep_faults(graph)?;
     graph.verify_after("canonicalisation")?;
     Ok(graph)
 }

@@ -9,13 +9,13 @@
 mod api;
 mod canonicalise;
 mod compile;
-mod counting;
 mod error;
 mod eval;
 mod fixed_point;
 mod fuse;
 mod generate;
 mod import;
+mod induction;
 mod ir;
 mod kernels;
 mod limits;
@@ -36,6 +36,6 @@ pub use api::{
 };
 pub use compile::{Program, compile};
 pub use error::{Error, Result};
-pub use ir::ElementType;
+pub use ir::{ElementType, Fault};
 pub use options::{Math, Optimize, Options, State};
 pub use target::Target;

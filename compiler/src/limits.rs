@@ -31,9 +31,6 @@ pub(crate) const PARTS: usize = 1_000_000;
 /// Depth of loops, conditionals and function calls within one another.
 pub(crate) const NESTING: usize = 32;
 
-/// Iterations after which a loop whose count depends on data stops.
-pub(crate) const LOOP_TRIPS: usize = 1 << 20;
-
 /// Iterations of a loop that has to be unrolled, because its shapes change from one to the next.
 pub(crate) const UNROLLED_TRIPS: usize = 256;
 

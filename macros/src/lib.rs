@@ -27,9 +27,12 @@ use quote::quote;
 /// | Option | What it does |
 /// | --- | --- |
 /// | `input_shapes = [[1, 49, 10]]` | Binds unknown dimensions. A leading one is otherwise 1 |
+/// | `signature = "score"` | Picks the entry point of a TFLite file that has several |
+/// | `state = "keep"` or `"reset"` | Whether a fused LSTM starts each run where the last one ended, or from zero |
+/// | `max_trips = 200` | Bounds a loop for which no bound can be proved |
 /// | `optimize = "speed"` or `"ram"` | Saves the RAM that is nearly free (the default), or all that it can |
 /// | `ram = "24KiB"` | Takes the fastest plan that fits, or fails to compile |
-/// | `flash = "128KiB"` | Checks the size of weights and tables |
+/// | `flash = "128KiB"` | Checks the size of code, weights and tables |
 /// | `math = "precise"` or `"fast"` | Functions of `f32` to a few ulp (the default), or approximated |
 /// | `kernels = "portable"`, `"dsp"` or `"helium"` | Overrides detection on Cortex-M |
 /// | `self_test` | Generates the method of that name |

@@ -17,7 +17,7 @@ const STATE: &[(&str, State)] = &[("keep", State::Keep), ("reset", State::Reset)
 const KERNELS: &[(&str, ())] = &[("portable", ()), ("dsp", ()), ("helium", ())];
 
 /// `name = value, ..`, with a trailing comma or without.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Settings {
     /// With the default target.
     pub options: Options,
@@ -48,6 +48,21 @@ impl Parse for Settings {
 impl Settings {
     pub fn span_of(&self, option: &str) -> Option<Span> {
         self.given.iter().find(|(name, _)| name == option).map(|(_, span)| *span)
+    }
+
+    /// Where an option is given that is none of `options`.
+    pub fn span_of_any_but(&self, options: &[&str]) -> Option<Span> {
+        self.given.iter().find(|(name, _)| !options.contains(&&**name)).map(|(_, span)| *span)
+    }
+
+    /// These settings, with those of `outer` that say how to read a file where they have none.
+    pub fn reading_as(mut self, outer: &Self) -> Self {
+        let (ours, theirs) = (&mut self.options, &outer.options);
+        ours.signature = ours.signature.take().or_else(|| theirs.signature.clone());
+        ours.state = ours.state.or(theirs.state);
+        ours.max_trips = ours.max_trips.or(theirs.max_trips);
+        self.given.extend(outer.given.iter().cloned());
+        self
     }
 
     /// Reads what follows the option's `name`.

@@ -20,10 +20,12 @@
 mod arena;
 mod call;
 mod constant;
+mod faults;
 mod fixed_point;
 mod info;
 mod kernels;
 mod math;
+mod memory;
 mod model;
 mod plain;
 mod profile;
@@ -32,8 +34,10 @@ mod self_test;
 mod shift;
 mod stepwise;
 mod top_k;
+mod unfilled;
 mod window;
 
+pub use faults::Faults;
 pub use info::{ElementType, TensorInfo};
 pub use microfuse_macros::{graph, model};
 pub use model::Model;
@@ -61,7 +65,12 @@ pub mod __rt {
         profile::{empty_profile, run_profiled},
         scalar::{Integer, dequantize, max, max_f32, min, quantize, unvectorised},
         self_test::{Check, Expected, Noise, Stored, check_weights, self_test},
-        stepwise::{Instruction, run_async},
+        stepwise::{Cursor, Instruction, run_async, run_rest},
+    };
+    pub use crate::{
+        faults::faults,
+        memory::*,
+        unfilled::{assert_set, mark_unset},
     };
 
     pub mod fixed_point {

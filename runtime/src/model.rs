@@ -1,9 +1,14 @@
 //! What all models have in common.
 
-use crate::TensorInfo;
+use crate::{Faults, TensorInfo};
 
 /// Seals [`Model`], so that later releases can add to it.
-pub trait Generated {}
+pub trait Generated {
+    /// Bytes at the start of the struct that a run needs from the one before.
+    const KEPT_BYTES: usize;
+    /// The bytes from there up to this count start each run as garbage.
+    const ARENA_BYTES: usize;
+}
 
 /// Lets code be generic over models. Only the macros implement it.
 ///
@@ -36,6 +41,8 @@ pub trait Model: Generated + Sized {
 
     /// The size of the struct, which is all the RAM that the model needs beside a little stack.
     const RAM_BYTES: usize;
+    /// Bytes that one run leaves for the next. It is 0 if each result depends on its input alone.
+    const STATE_BYTES: usize;
     /// Bytes of weights and tables in flash. Code comes on top.
     const WEIGHT_BYTES: usize;
     /// Multiply-accumulates in one run, after optimisation.
@@ -50,6 +57,9 @@ pub trait Model: Generated + Sized {
 
     /// Returns any state to its initial value.
     fn reset(&mut self);
+
+    /// What the last run did that the model's own format calls an error.
+    fn faults(&self) -> Faults;
 
     /// Copies `input` in, and runs the model.
     fn run<'a>(&'a mut self, input: Self::Input<'_>) -> Self::Output<'a>;

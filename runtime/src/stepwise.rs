@@ -61,30 +61,32 @@ pub(crate) struct Slice {
 
 /// A position in a schedule.
 #[derive(Default)]
-pub(crate) struct Cursor {
-    next: usize,
-    step: usize,
+pub struct Cursor {
+    next: u32,
+    step: u32,
     /// Rows of the current band that are done.
-    done: usize,
+    done: u32,
 }
 
 impl Cursor {
+    pub(crate) const START: Self = Self { next: 0, step: 0, done: 0 };
+
     /// Does the next slice of work, unless the schedule has ended.
-    pub fn advance<const BYTES: usize>(
+    pub(crate) fn advance<const BYTES: usize>(
         &mut self,
         schedule: &[Instruction<BYTES>],
         arena: &mut Arena<BYTES>,
     ) -> Option<Slice> {
         loop {
-            let (instruction, step) = (schedule.get(self.next)?, self.step);
+            let (instruction, step) = (schedule.get(self.next as usize)?, self.step as usize);
             match *instruction {
                 Instruction::Call { kernel, run, band, slice } => {
                     let all = band.at(step).unwrap_or(0..0);
-                    let start = all.start.saturating_add(self.done);
+                    let start = all.start.saturating_add(self.done as usize);
                     let rows = start..all.end.min(start.saturating_add(slice));
                     if !rows.is_empty() {
                         run(arena, step, rows.clone());
-                        self.done = self.done.saturating_add(slice);
+                        self.done = self.done.saturating_add(slice as u32);
                         return Some(Slice { work: Some((kernel, rows)), step });
                     }
                     (self.next, self.done) = (self.next + 1, 0);
@@ -94,7 +96,10 @@ impl Cursor {
                     self.next += 1;
                     return Some(Slice { work: None, step });
                 }
-                _ => self.next = self.steer(instruction, arena.bytes()).unwrap_or(self.next + 1),
+                _ => {
+                    let jump = self.steer(instruction, arena.bytes());
+                    self.next = jump.map_or(self.next + 1, |to| to as u32);
+                }
             }
         }
     }
@@ -107,7 +112,7 @@ impl Cursor {
     ) -> Option<usize> {
         match *instruction {
             Instruction::NextStep { start, steps } => {
-                self.step = if self.step + 1 < steps { self.step + 1 } else { 0 };
+                self.step = if self.step + 1 < steps as u32 { self.step + 1 } else { 0 };
                 (self.step > 0).then_some(start)
             }
             Instruction::Clear { counter } | Instruction::Count { counter } => {
@@ -130,12 +135,29 @@ impl Cursor {
     }
 }
 
-/// Runs `schedule`, one slice a poll, and asks at once to be polled again.
+/// Runs `schedule` from `cursor` to its end.
+pub fn run_rest<const BYTES: usize>(
+    schedule: &[Instruction<BYTES>],
+    arena: &mut Arena<BYTES>,
+    cursor: &mut Cursor,
+) {
+    while cursor.advance(schedule, arena).is_some() {}
+}
+
+/// Runs `schedule`, one slice a poll.
 pub async fn run_async<const BYTES: usize>(
     schedule: &[Instruction<BYTES>],
     arena: &mut Arena<BYTES>,
 ) {
-    let mut cursor = Cursor::default();
+    yield_between_slices(schedule, arena, &mut Cursor::default()).await;
+}
+
+/// As [`run_rest`], but does one slice a poll, and asks at once to be polled again.
+pub(crate) async fn yield_between_slices<const BYTES: usize>(
+    schedule: &[Instruction<BYTES>],
+    arena: &mut Arena<BYTES>,
+    cursor: &mut Cursor,
+) {
     poll_fn(|context| match cursor.advance(schedule, arena) {
         None => Poll::Ready(()),
         Some(_) => {

@@ -25,7 +25,7 @@ pub use semihosting as std;
 use std::process::exit;
 
 use bytemuck::{NoUninit, Pod};
-pub use guard::Guarded;
+pub use guard::{Guarded, scramble};
 use transfer::File;
 
 /// The exit status when a file is missing or short.

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::{Constant, Graph};
 use crate::{
-    Result, eval,
+    Fault, Result, eval,
     ir::{self, NodeId, Tensor},
 };
 
@@ -18,18 +18,24 @@ type Layer = (String, Constant);
 pub struct Evaluator<'a> {
     graph: &'a Graph,
     states: Vec<Tensor>,
+    faults: Vec<Fault>,
 }
 
 impl<'a> Evaluator<'a> {
     /// Starts from the graph's initial state.
     pub fn new(graph: &'a Graph) -> Self {
         let states = eval::initial_states(graph.ir());
-        Self { graph, states }
+        Self { graph, states, faults: Vec::new() }
     }
 
     /// Computes the outputs from one tensor for each input. A failed run leaves the state alone.
     pub fn run(&mut self, inputs: &[Constant]) -> Result<Vec<Constant>> {
         self.run_observed(inputs, &mut |_, _| {})
+    }
+
+    /// What the last run did that the model's own format calls an error, each kind once.
+    pub fn faults(&self) -> &[Fault] {
+        &self.faults
     }
 
     /// Returns to the initial state.
@@ -43,7 +49,15 @@ impl<'a> Evaluator<'a> {
         observe: &mut dyn FnMut(NodeId, &[Tensor]),
     ) -> Result<Vec<Constant>> {
         let inputs: Vec<_> = inputs.iter().map(|input| input.0.clone()).collect();
-        let outputs = eval::run(self.graph.ir(), &inputs, &mut self.states, observe)?;
+        let (graph, faults) = (self.graph.ir(), &mut self.faults);
+        faults.clear();
+        let outputs = eval::trace(graph, &inputs, &mut self.states, &mut |step| {
+            faults.extend(step.fault().filter(|fault| !faults.contains(fault)));
+            if std::ptr::eq(step.graph, graph) {
+                observe(step.id, step.results);
+            }
+            Ok(())
+        })?;
         Ok(outputs.into_iter().map(Constant).collect())
     }
 }

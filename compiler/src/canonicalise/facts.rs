@@ -1,7 +1,10 @@
 //! What is known of a node from its operands alone, so that no pattern has to walk the graph.
 
-use super::{Rewriter, interval::Interval, patterns::Chain};
-use crate::ir::{Node, NodeId, Op, Value};
+use super::{Rewriter, patterns::Chain};
+use crate::{
+    eval::Interval,
+    ir::{Node, NodeId, Op, Value},
+};
 
 pub(super) struct Facts {
     /// It, or something that it depends on, has an unknown dimension.
@@ -10,8 +13,8 @@ pub(super) struct Facts {
     pub touches_empty: bool,
     /// Set if it depends on constants alone.
     pub fixed: Option<Fixed>,
-    /// Holds every element of a node with one result.
-    pub interval: Interval,
+    /// Holds every element of each result.
+    intervals: Vec<Interval>,
     /// It is a convolution, or works on each element of something that is `on_conv`.
     pub on_conv: bool,
     /// Its axes are in the order in which some convolution left them.
@@ -38,7 +41,7 @@ impl Facts {
             unbound: false,
             touches_empty: false,
             fixed: fixed(r, node),
-            interval: Interval::ANY,
+            intervals: (0..node.types.len()).map(|number| interval(r, node, number)).collect(),
             on_conv: matches!(node.op, Op::Conv(_)),
             conv_order: matches!(node.op, Op::Conv(_)),
             chain: None,
@@ -57,9 +60,6 @@ impl Facts {
             facts.on_conv |=
                 elementwise && theirs.on_conv && r.dims(operand) == node.types[0].dims();
         }
-        if node.types.len() == 1 {
-            facts.interval = interval(r, node);
-        }
         if elementwise && !facts.unbound {
             facts.chain = Chain::ending_at(r, node);
         }
@@ -70,10 +70,7 @@ impl Facts {
 impl Rewriter<'_> {
     /// Holds every element of `value`.
     pub fn interval(&self, value: Value) -> Interval {
-        match self.facts(value).interval {
-            Interval::ANY => Interval::of(self.element(value)),
-            known => known,
-        }
+        self.facts(value).intervals[value.result as usize]
     }
 }
 
@@ -98,7 +95,15 @@ fn keeps_axis_order(op: &Op) -> bool {
 
 fn fixed(r: &Rewriter, node: &Node) -> Option<Fixed> {
     let stored = match &node.op {
-        Op::Parameter { .. } | Op::State { .. } => return None,
+        // Folding a requirement would lose its fault.
+        Op::Parameter { .. } | Op::State { .. } | Op::Require(_) => return None,
+        op if op
+            .subgraphs()
+            .iter()
+            .any(|it| it.contains_op(&|op| matches!(op, Op::Require(_)))) =>
+        {
+            return None;
+        }
         Op::Constant(tensor) => tensor.bytes().len(),
         _ => 0,
     };
@@ -116,18 +121,10 @@ fn fixed(r: &Rewriter, node: &Node) -> Option<Fixed> {
     Some(all)
 }
 
-fn interval(r: &Rewriter, node: &Node) -> Interval {
-    let element = node.types[0].element;
-    match &node.op {
-        _ if element.is_float() => Interval::ANY,
-        Op::Constant(tensor) if tensor.count() == 1 => Interval::point(tensor.get(0).int()),
-        Op::Reshape(_) | Op::Transpose(_) | Op::Broadcast(_) | Op::Slice(_) | Op::Reverse(_) => {
-            r.interval(node.operands[0])
-        }
-        op if op.is_elementwise() => {
-            let operands: Vec<_> = node.operands.iter().map(|&x| r.interval(x)).collect();
-            Interval::elementwise(op, &operands, r.element(node.operands[0]), element)
-        }
-        _ => Interval::ANY,
-    }
+fn interval(r: &Rewriter, node: &Node, number: usize) -> Interval {
+    let given = match node.op {
+        Op::Parameter { index, .. } => r.parameter_bounds(index),
+        _ => None,
+    };
+    given.unwrap_or_else(|| Interval::of_result(r, node, number, &|x| r.interval(x)))
 }

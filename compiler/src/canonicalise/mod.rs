@@ -6,20 +6,29 @@
 
 mod bind;
 mod channels;
+mod endless;
 mod facts;
-mod interval;
+mod faults;
 mod patterns;
 mod rewriter;
 
 #[cfg(test)]
 mod tests;
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 pub(crate) use bind::{bind, is_bound};
+pub(crate) use endless::limit_loops;
 use rewriter::{Rewriter, Round};
 
-use crate::{Result, eval::Budget, ir::Graph};
+use crate::{
+    Result,
+    eval::{Budget, Interval},
+    ir::Graph,
+};
 
 /// A guard against patterns that undo one another. The graph is correct after any round.
 const MOST_ROUNDS: usize = 64;
@@ -29,12 +38,19 @@ pub(crate) fn run(graph: &Graph) -> Result<Graph> {
     Driver::default().settle(graph)
 }
 
+/// A canonical graph whose faults are kept in a state, with no `Require` left.
+pub(crate) fn keep_faults(graph: Graph) -> Result<Graph> {
+    faults::collect(&graph)?.map_or(Ok(graph), |collected| run(&collected))
+}
+
 /// What the rounds over a graph, and over those nested in it, have in common.
 #[derive(Default)]
 struct Driver {
-    /// By address: a nested graph, held so that the address stays its own, and its canonical form.
-    /// Without this, each level of nesting would multiply the rounds.
-    nested: HashMap<*const Graph, [Arc<Graph>; 2]>,
+    /// By address and the bounds of its parameters: a nested graph, held so that the address stays
+    /// its own, and its canonical form. Without this, each level of nesting would multiply the rounds.
+    nested: HashMap<(*const Graph, Vec<Interval>), [Arc<Graph>; 2]>,
+    /// The bodies of the loops that have been run at build time, to no end.
+    rehearsed: HashSet<*const Graph>,
     /// For computing constants. Once it is spent, the rest are left to run time.
     folding: Budget,
     /// For finding dead channels. Once it is spent, the rest stay.
@@ -48,7 +64,12 @@ struct Driver {
 
 impl Driver {
     fn settle(&mut self, graph: &Graph) -> Result<Graph> {
-        let (mut graph, mut changed) = self.round(graph)?;
+        self.settle_within(graph, &[])
+    }
+
+    /// `bounds` has an entry for each parameter, or none at all.
+    fn settle_within(&mut self, graph: &Graph, bounds: &[Interval]) -> Result<Graph> {
+        let (mut graph, mut changed) = self.round(graph, bounds)?;
         for _ in 0..MOST_ROUNDS {
             if !changed {
                 let Some(narrowed) = channels::remove_dead(&graph, &mut self.analysis)? else {
@@ -57,14 +78,14 @@ impl Driver {
                 self.record("dead_channels");
                 graph = narrowed;
             }
-            (graph, changed) = self.round(&graph)?;
+            (graph, changed) = self.round(&graph, bounds)?;
         }
         without_dead_nodes(graph)
     }
 
     /// The graph after one round, and whether another could find more to do.
-    fn round(&mut self, graph: &Graph) -> Result<(Graph, bool)> {
-        let mut round = Round::new(graph);
+    fn round(&mut self, graph: &Graph, bounds: &[Interval]) -> Result<(Graph, bool)> {
+        let mut round = Round::new(graph, bounds);
         let next = graph.rebuild(|new, id, operands| {
             let node = graph.node(id);
             let rewritten = Rewriter::new(new, &mut round, self).visit(id, node, operands);
@@ -78,14 +99,14 @@ impl Driver {
         Ok((next, round.changed))
     }
 
-    fn settle_nested(&mut self, graph: &Arc<Graph>) -> Result<Arc<Graph>> {
-        if let Some([_, settled]) = self.nested.get(&Arc::as_ptr(graph)) {
+    fn settle_nested(&mut self, graph: &Arc<Graph>, bounds: Vec<Interval>) -> Result<Arc<Graph>> {
+        if let Some([_, settled]) = self.nested.get(&(Arc::as_ptr(graph), bounds.clone())) {
             return Ok(settled.clone());
         }
-        let settled = Arc::new(self.settle(graph)?);
+        let settled = Arc::new(self.settle_within(graph, &bounds)?);
         for key in [graph, &settled] {
             let entry = [key.clone(), settled.clone()];
-            self.nested.insert(Arc::as_ptr(key), entry);
+            self.nested.insert((Arc::as_ptr(key), bounds.clone()), entry);
         }
         Ok(settled)
     }

@@ -1,13 +1,16 @@
 //! The graph under construction, as patterns see it.
 
-use std::{collections::HashMap, ops::Deref};
+use std::{
+    collections::{HashMap, HashSet},
+    ops::Deref,
+};
 
 use super::{
     Driver,
     facts::Facts,
     patterns::{self, Pattern},
 };
-use crate::{Error, Result, error::error, ir::*};
+use crate::{Error, Result, error::error, eval::Interval, induction::Induction, ir::*};
 
 /// Patterns within patterns, beyond which a node waits for the next round. It bounds the stack.
 const MOST_DEPTH: usize = 24;
@@ -15,6 +18,8 @@ const MOST_DEPTH: usize = 24;
 /// What one round knows of the old graph and the new.
 pub(super) struct Round {
     pub changed: bool,
+    /// What is known of the parameters, if anything is.
+    bounds: Vec<Interval>,
     /// For each result of each old node, how often it is read.
     uses: Vec<Vec<u32>>,
     /// What each request became, which is how common subexpressions are shared.
@@ -27,7 +32,7 @@ pub(super) struct Round {
 }
 
 impl Round {
-    pub fn new(old: &Graph) -> Self {
+    pub fn new(old: &Graph, bounds: &[Interval]) -> Self {
         let live = old.live_nodes();
         let mut uses: Vec<_> = old.nodes().map(|(_, node)| vec![0; node.types.len()]).collect();
         let operands = old.nodes().filter(|(id, _)| live[id.index()]);
@@ -37,6 +42,7 @@ impl Round {
         }
         Self {
             changed: false,
+            bounds: bounds.to_vec(),
             uses,
             built: HashMap::with_capacity(old.node_count()),
             facts: Vec::new(),
@@ -123,8 +129,9 @@ impl<'a> Rewriter<'a> {
     }
 
     fn build(&mut self, mut op: Op, operands: &[Value]) -> Result<Vec<Value>> {
-        for nested in op.subgraphs_mut() {
-            let settled = self.driver.settle_nested(nested);
+        let bounds = self.nested_bounds(&op, operands);
+        for (nested, bounds) in op.subgraphs_mut().into_iter().zip(bounds) {
+            let settled = self.driver.settle_nested(nested, bounds);
             *nested = settled.map_err(|error| self.fault.get_or_insert(error).clone())?;
         }
         let request = (op, operands.to_vec());
@@ -149,6 +156,39 @@ impl<'a> Rewriter<'a> {
         };
         self.round.built.insert(request, results.clone());
         Ok(results)
+    }
+
+    /// For each graph nested in `op`, what is known of its parameters.
+    fn nested_bounds(&self, op: &Op, operands: &[Value]) -> Vec<Vec<Interval>> {
+        match op {
+            Op::Loop(spec) => {
+                let induction = self.induction(spec, operands);
+                // The condition may be asked once more, whether the loop was cut short.
+                let condition = spec.condition.as_ref().map(|_| induction.parameters(spec.limit));
+                condition
+                    .into_iter()
+                    .chain([induction.parameters(spec.limit.saturating_sub(1))])
+                    .collect()
+            }
+            Op::Case(branches) => {
+                vec![operands[1..].iter().map(|&x| self.interval(x)).collect(); branches.len()]
+            }
+            _ => vec![Vec::new(); op.subgraphs().len()],
+        }
+    }
+
+    pub fn induction<'s>(&self, spec: &'s Loop, operands: &[Value]) -> Induction<'s> {
+        Induction { spec, operands: operands.iter().map(|&x| self.interval(x)).collect() }
+    }
+
+    /// The bounds that the caller of this graph gives its parameter `index`.
+    pub fn parameter_bounds(&self, index: usize) -> Option<Interval> {
+        self.round.bounds.get(index).copied()
+    }
+
+    /// The loops that have been run at build time to no end, by their bodies.
+    pub fn rehearsed(&mut self) -> &mut HashSet<*const Graph> {
+        &mut self.driver.rehearsed
     }
 
     /// What the first pattern that applies makes of node `id`.

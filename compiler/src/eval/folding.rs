@@ -49,6 +49,10 @@ impl Budget {
                 vec![Tensor::vector(node.types[0].element, dims)]
             } else {
                 let operands: Vec<_> = node.operands.iter().map(|x| known[x].clone()).collect();
+                // A run has to report a requirement that fails.
+                if matches!(node.op, Op::Require(_)) && operands[1].bytes().contains(&0) {
+                    return None;
+                }
                 apply(&node.op, &operands, &node.types).ok()?
             };
             known.extend(graph.values(id).into_iter().zip(results));

@@ -4,6 +4,7 @@ mod contraction;
 mod cost;
 mod folding;
 mod function;
+mod interval;
 mod movement;
 pub(crate) mod scalar;
 
@@ -13,6 +14,7 @@ mod tests;
 pub(crate) use cost::{multiply_accumulates, work};
 pub(crate) use folding::{Budget, constant};
 pub(crate) use function::ScalarFunction;
+pub(crate) use interval::Interval;
 
 use crate::{
     Result,
@@ -41,16 +43,35 @@ pub(crate) fn run(
     states: &mut Vec<Tensor>,
     observe: &mut dyn FnMut(NodeId, &[Tensor]),
 ) -> Result<Vec<Tensor>> {
-    trace(graph, inputs, states, &mut |inside, id, results| {
-        if std::ptr::eq(inside, graph) {
-            observe(id, results);
+    trace(graph, inputs, states, &mut |step| {
+        if std::ptr::eq(step.graph, graph) {
+            observe(step.id, step.results);
         }
         Ok(())
     })
 }
 
-/// Is shown the results of a node, and the graph that the node is in. An error ends the run.
-type Observer<'a> = &'a mut dyn FnMut(&Graph, NodeId, &[Tensor]) -> Result<()>;
+/// A node that has just been evaluated.
+pub(crate) struct Step<'a> {
+    /// The graph that the node is in.
+    pub graph: &'a Graph,
+    pub id: NodeId,
+    pub operands: &'a [Tensor],
+    pub results: &'a [Tensor],
+}
+
+impl Step<'_> {
+    /// The fault that it reports, if it is a requirement that failed.
+    pub fn fault(&self) -> Option<Fault> {
+        match self.graph.node(self.id).op {
+            Op::Require(fault) => self.operands[1].bytes().contains(&0).then_some(fault),
+            _ => None,
+        }
+    }
+}
+
+/// An error ends the run.
+type Observer<'a> = &'a mut dyn FnMut(Step) -> Result<()>;
 
 /// As [`run`], but `observe` also sees into fusions, loops and cases.
 pub(crate) fn trace(
@@ -70,12 +91,13 @@ pub(crate) fn trace(
             .collect()
     };
     for (id, node) in graph.nodes().filter(|(id, _)| live[id.index()]) {
+        let operands = fetch(&results, &node.operands);
         results[id.index()] = match node.op {
             Op::Parameter { index, .. } => vec![inputs[index].clone()],
             Op::State { index, .. } => vec![states[index].clone()],
-            _ => apply_observed(&node.op, &fetch(&results, &node.operands), &node.types, observe)?,
+            _ => apply_observed(&node.op, &operands, &node.types, observe)?,
         };
-        observe(graph, id, &results[id.index()])?;
+        observe(Step { graph, id, operands: &operands, results: &results[id.index()] })?;
     }
     *states = fetch(&results, &graph.next_states);
     Ok(fetch(&results, &graph.results))
@@ -97,7 +119,7 @@ fn check_inputs(graph: &Graph, inputs: &[Tensor]) -> Result<()> {
 
 /// The results of `op` on `operands`, for which it was inferred to have `types`.
 pub(crate) fn apply(op: &Op, operands: &[Tensor], types: &[Type]) -> Result<Vec<Tensor>> {
-    apply_observed(op, operands, types, &mut |_, _, _| Ok(()))
+    apply_observed(op, operands, types, &mut |_| Ok(()))
 }
 
 fn apply_observed(
@@ -116,6 +138,7 @@ fn apply_observed(
         Op::DynamicReshape => {
             operands[0].reshape(&resolve_dims(&operands[1].ints(), operands[0].count())?)?
         }
+        Op::Require(_) => operands[0].clone(),
         Op::Loop(spec) => return repeat(spec, operands, observe),
         Op::Case(branches) => {
             let chosen = usize::try_from(operands[0].get(0).int()).unwrap_or(usize::MAX);

@@ -44,6 +44,7 @@ pub(crate) fn run(graph: &Graph, decisions: &mut Vec<Decision>) -> Result<Graph>
     }
     fused.results = copied(&copies, &graph.results);
     fused.next_states = copied(&copies, &graph.next_states);
+    fused.keeps_faults = graph.keeps_faults;
     fused.inputs = graph.inputs.clone();
     fused.outputs = graph.outputs.clone();
     Ok(fused)

@@ -1,6 +1,6 @@
 //! The struct that users see, and its methods.
 //!
-//! Private methods and types start with `__`, so that they clash with none of the user's.
+//! The struct is in the user's module, so all that is not for them is in a block of its own.
 
 use std::iter::zip;
 
@@ -8,7 +8,7 @@ use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 
 use super::{Code, number, ports::Port};
-use crate::wording::thousands;
+use crate::{ir::ElementType, wording::thousands};
 
 /// One item by itself, and any other number as a tuple.
 fn bundle<T: ToTokens>(items: impl IntoIterator<Item = T>) -> TokenStream {
@@ -48,21 +48,22 @@ impl Code {
         let named = named.map(|(record, ports, side)| {
             named_struct(visibility, record, ports, &format!(" The {side} of `{name}::run_named`."))
         });
-        let (docs, ram_bytes, internals) = (self.docs(), number(self.ram_bytes), &self.internals);
+        let (docs, memory, internals) = (self.docs(), self.lifecycle.memory(), &self.internals);
         let methods = [
             self.constants(),
-            self.lifecycle(),
-            self.runs(),
+            self.lifecycle.methods(),
+            self.runs(name),
             self.run_named(&inputs, &outputs),
             self.predictions(),
             self.stepwise_runs(),
             self.self_test.clone().unwrap_or_default(),
         ];
-        let (model, text) = (self.model_impl(name), name.to_string());
+        let (model, transfers, text) =
+            (self.model_impl(name), self.transfers(name), name.to_string());
         quote! {
             #attributes
             #(#[doc = #docs])*
-            #visibility struct #name { arena: ::microfuse::__rt::Arena<#ram_bytes> }
+            #visibility struct #name { __memory: #memory }
 
             #(#named)*
 
@@ -85,6 +86,7 @@ impl Code {
                     }
                 }
 
+                #transfers
                 #internals
             };
         }
@@ -99,22 +101,35 @@ impl Code {
                 " A compiled model: {ram} bytes of RAM, {weights} bytes of weights, and {macs} multiply-accumulates a run."
             ),
             String::new(),
-            " | | Name | Type | Scale | Zero point |".into(),
-            " |---|---|---|---|---|".into(),
         ];
+        if self.lifecycle.state_bytes > 0 {
+            let bytes = thousands(self.lifecycle.state_bytes);
+            lines.push(format!(
+                " **It has state**, of {bytes} bytes: each run continues from the last, until [`reset`](Self::reset).\n"
+            ));
+        }
+        if self.lifecycle.can_fault() {
+            lines.push(" Some inputs are errors to this model; [`faults`](Self::faults) tells after a run.\n".into());
+        }
+        lines.extend(
+            [" | | Name | Type | Scale | Zero point |", " |---|---|---|---|---|"].map(Into::into),
+        );
         lines.extend(self.inputs.iter().map(|port| port.doc_row("Input")));
         lines.extend(self.outputs.iter().map(|port| port.doc_row("Output")));
         lines
     }
 
     fn constants(&self) -> TokenStream {
-        let [ram_bytes, weight_bytes] = [self.ram_bytes, self.weight_bytes].map(number);
+        let [ram_bytes, state_bytes, weight_bytes] =
+            [self.ram_bytes, self.lifecycle.state_bytes, self.weight_bytes].map(number);
         let macs = Literal::u64_unsuffixed(self.macs);
         let inputs = self.inputs.iter().map(Port::info);
         let outputs = self.outputs.iter().map(Port::info);
         quote! {
             /// The size of this struct, which is all the RAM that the model needs beside a little stack.
             pub const RAM_BYTES: usize = #ram_bytes;
+            /// Bytes that one run leaves for the next. It is 0 if each result depends on its input alone.
+            pub const STATE_BYTES: usize = #state_bytes;
             /// Bytes of weights and tables in flash. Code comes on top.
             pub const WEIGHT_BYTES: usize = #weight_bytes;
             /// Multiply-accumulates in one run, after optimisation.
@@ -126,26 +141,41 @@ impl Code {
         }
     }
 
-    fn lifecycle(&self) -> TokenStream {
-        let forget = self
-            .started_flag
-            .map(number)
-            .map(|flag| quote!(self.arena.share().cells::<u8, #flag, 1>().set(0, 0);));
-        let state_bytes = number(self.state_bytes);
+    fn runs(&self, name: &Ident) -> TokenStream {
+        let names = variables(&self.inputs);
+        let [shared, unique] =
+            [quote!(&), quote!(&mut)].map(|prefix| types(&self.inputs, &prefix, Port::array));
+        let output = bundle(types(&self.outputs, &quote!(&), Port::array));
+        // Flags start out false, so they have no leftovers.
+        let checked = self.inputs.iter().filter(|port| port.ty.element != ElementType::Bool);
+        let (checked, described): (Vec<_>, Vec<_>) =
+            checked.map(|port| (&port.variable, format!("`{}` in `{name}`", port.field))).unzip();
         quote! {
-            /// A model that has not run yet. It is all zero bytes, so a `static` takes no flash.
-            #[must_use]
-            pub const fn new() -> Self { Self { arena: __Arena::ZERO } }
+            /// Copies the input in, and runs the model.
+            pub fn run(&mut self, #(#names: #shared),*) -> #output {
+                load(self, #(#names),*);
+                complete(self)
+            }
 
-            /// Returns any state to its initial value.
-            pub fn reset(&mut self) { #forget }
-
-            #[doc(hidden)]
-            pub fn scramble(&mut self, seed: u32) { self.arena.scramble(#state_bytes, seed); }
+            /// Has `fill` write the input in place, and runs the model. A run may overwrite the
+            /// input, so `fill` must set every element.
+            ///
+            /// # Panics
+            ///
+            /// In a debug build, if `fill` is seen to have left elements unset.
+            pub fn run_with(&mut self, fill: impl ::core::ops::FnOnce(#(#unique),*)) -> #output {
+                load_with(self, |#(#names),*| {
+                    if ::core::cfg!(debug_assertions) { #(rt::mark_unset(#checked);)* }
+                    fill(#(#names),*);
+                    if ::core::cfg!(debug_assertions) { #(rt::assert_set(#checked, #described);)* }
+                });
+                complete(self)
+            }
         }
     }
 
-    fn runs(&self) -> TokenStream {
+    /// The functions that put inputs into a model, and take its outputs.
+    fn transfers(&self, name: &Ident) -> TokenStream {
         let (names, places) = (variables(&self.inputs), places(&self.inputs));
         let borrowed = bundle(self.outputs.iter().map(Port::borrow));
         let [shared, unique] =
@@ -153,38 +183,35 @@ impl Code {
         let output = bundle(types(&self.outputs, &quote!(&), Port::array));
         let mut by_offset: Vec<_> = self.inputs.iter().collect();
         by_offset.sort_by_key(|port| (port.offset, port.ty.bytes()));
-        let takes = by_offset.into_iter().map(Port::take);
+        let (takes, finish) = (by_offset.into_iter().map(Port::take), self.lifecycle.finish());
         quote! {
-            /// Copies the input in, and runs the model.
-            pub fn run(&mut self, #(#names: #shared),*) -> #output {
-                self.__load(#(#names),*);
-                execute(&mut self.arena);
-                self.__outputs()
-            }
-
-            /// Has `fill` write the input in place, and runs the model. A run may overwrite the
-            /// input, so `fill` must set every element.
-            pub fn run_with(&mut self, fill: impl ::core::ops::FnOnce(#(#unique),*)) -> #output {
-                self.__load_with(fill);
-                execute(&mut self.arena);
-                self.__outputs()
+            #[inline(always)]
+            fn load(model: &mut #name, #(#names: #shared),*) {
+                load_with(model, |#(#places),*| { #(rt::copy(#names, #places);)* });
             }
 
             #[inline(always)]
-            fn __load(&mut self, #(#names: #shared),*) {
-                self.__load_with(|#(#places),*| { #(rt::copy(#names, #places);)* });
-            }
-
-            #[inline(always)]
-            fn __load_with(&mut self, fill: impl ::core::ops::FnOnce(#(#unique),*)) {
-                prepare(&mut self.arena);
-                let rest = self.arena.split();
+            fn load_with(model: &mut #name, fill: impl ::core::ops::FnOnce(#(#unique),*)) {
+                #finish
+                let arena = rt::arena_mut(&mut model.__memory);
+                prepare(arena);
+                let rest = arena.split();
                 #(#takes)*
                 fill(#(#names),*);
             }
 
+            /// Runs the model on what has been loaded.
             #[inline(always)]
-            fn __outputs(&self) -> #output { #borrowed }
+            fn complete(model: &mut #name) -> #output {
+                execute(rt::arena_mut(&mut model.__memory));
+                results(model)
+            }
+
+            #[inline(always)]
+            fn results(model: &#name) -> #output {
+                let arena = rt::arena(&model.__memory);
+                #borrowed
+            }
         }
     }
 
@@ -230,7 +257,8 @@ impl Code {
 
             /// As [`predict`](Self::predict), with nothing on the stack.
             pub fn predict_into(&mut self, #(#inputs: #given,)* #(#outputs: #wanted),*) {
-                let #placed = self.run_with(|#(#input_places),*| { #(#loads)* });
+                load_with(self, |#(#input_places),*| { #(#loads)* });
+                let #placed = complete(self);
                 #(#stores)*
             }
         }
@@ -241,15 +269,15 @@ impl Code {
         let shared = types(&self.inputs, &quote!(&), Port::array);
         let output = bundle(types(&self.outputs, &quote!(&), Port::array));
         let kernels = number(self.kernel_count);
+        let run_async = self.lifecycle.run_async(&quote!(load(self, #(#names),*);));
         quote! {
             /// As [`run`](Self::run), but yields to other tasks between slices of work.
             ///
-            /// If it is dropped midway, a model without state is as good as before. One with
-            /// state may have updated only part of it: call [`reset`](Self::reset).
+            /// It may be dropped at any point. If the model has state, the next run then does the
+            /// rest of this one first, so that the state is whole.
             pub async fn run_async(&mut self, #(#names: #shared),*) -> #output {
-                self.__load(#(#names),*);
-                rt::run_async(SCHEDULE, &mut self.arena).await;
-                self.__outputs()
+                #run_async
+                results(self)
             }
 
             /// The number of kernels, for naming the type of a profile. It varies with the target.
@@ -267,9 +295,9 @@ impl Code {
                 profile: &mut ::microfuse::Profile<{ Self::KERNELS }>,
                 clock: impl ::core::ops::FnMut() -> u32,
             ) -> #output {
-                self.__load(#(#names),*);
-                rt::run_profiled(SCHEDULE, &mut self.arena, profile, clock);
-                self.__outputs()
+                load(self, #(#names),*);
+                rt::run_profiled(SCHEDULE, rt::arena_mut(&mut self.__memory), profile, clock);
+                results(self)
             }
         }
     }
@@ -283,8 +311,13 @@ impl Code {
         let prediction = bundle(self.outputs.iter().map(Port::float_array));
         let names = variables(&self.inputs);
         let all = bundle(&names);
+        let [kept_bytes, arena_bytes] =
+            [self.lifecycle.arena.start, self.lifecycle.arena.end].map(number);
         quote! {
-            impl rt::Generated for #name {}
+            impl rt::Generated for #name {
+                const KEPT_BYTES: usize = #kept_bytes;
+                const ARENA_BYTES: usize = #arena_bytes;
+            }
 
             impl ::microfuse::Model for #name {
                 type Input<'a> = #input;
@@ -294,6 +327,7 @@ impl Code {
                 type Prediction = #prediction;
 
                 const RAM_BYTES: usize = Self::RAM_BYTES;
+                const STATE_BYTES: usize = Self::STATE_BYTES;
                 const WEIGHT_BYTES: usize = Self::WEIGHT_BYTES;
                 const MACS: u64 = Self::MACS;
                 const INPUTS: &'static [::microfuse::TensorInfo] = Self::INPUTS;
@@ -302,6 +336,8 @@ impl Code {
                 fn new() -> Self { Self::new() }
 
                 fn reset(&mut self) { self.reset(); }
+
+                fn faults(&self) -> ::microfuse::Faults { self.faults() }
 
                 fn run<'a>(&'a mut self, #all: Self::Input<'_>) -> Self::Output<'a> { self.run(#(#names),*) }
 

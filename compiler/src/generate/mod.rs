@@ -2,6 +2,7 @@
 
 mod calls;
 mod interface;
+mod lifecycle;
 mod nest;
 mod ports;
 mod scalar;
@@ -19,9 +20,7 @@ pub(crate) struct Code {
     pub weight_bytes: usize,
     pub macs: u64,
     ram_bytes: usize,
-    /// Bytes at the start of the arena that outlive a run.
-    state_bytes: usize,
-    started_flag: Option<usize>,
+    lifecycle: lifecycle::Lifecycle,
     inputs: Vec<ports::Port>,
     outputs: Vec<ports::Port>,
     kernel_count: usize,
@@ -41,12 +40,13 @@ pub(crate) fn run(
     let (definitions, readers) = kernels.definitions(&mut weights, options.math);
     let execute = sequence::body(&kernels, &plan.top);
     let schedule = stepwise::table(&kernels, &plan.top);
-    let prepare = prepare(lowered, plan, &mut weights);
+    let lifecycle = lifecycle::Lifecycle::new(lowered, plan);
+    let prepare = lifecycle::prepare(lowered, plan, &mut weights);
     let statics = weights.items(options.weights_section.as_deref());
     let (names, kernel_count) = (kernels.names(), kernels.calls.len());
-    let (ram_bytes, count) = (number(plan.bytes), number(kernel_count));
+    let (arena_bytes, count) = (number(plan.arena.end), number(kernel_count));
     let internals = quote! {
-        type __Arena = rt::Arena<#ram_bytes>;
+        type __Arena = rt::Arena<#arena_bytes>;
 
         /// Sets the state to its initial value, if that has not been done since `new` or `reset`.
         #[inline(always)]
@@ -56,7 +56,7 @@ pub(crate) fn run(
         fn execute(arena: &mut __Arena) { #execute }
 
         #definitions
-        static SCHEDULE: &[rt::Instruction<#ram_bytes>] = &[#(#schedule),*];
+        static SCHEDULE: &[rt::Instruction<#arena_bytes>] = &[#(#schedule),*];
         static NAMES: [&str; #count] = [#(#names),*];
         #statics
     };
@@ -71,38 +71,13 @@ pub(crate) fn run(
         weight_bytes: weights.total_bytes(),
         macs: macs.fold(0, u64::saturating_add),
         ram_bytes: plan.bytes,
-        state_bytes: crate::memory::state_bytes(lowered),
-        started_flag: plan.started_flag,
+        lifecycle,
         self_test: self_test.transpose()?,
         inputs,
         outputs,
         kernel_count,
         internals,
     })
-}
-
-fn prepare(lowered: &Lowered, plan: &Plan, weights: &mut Weights) -> TokenStream {
-    let Some(flag) = plan.started_flag.map(number) else {
-        return TokenStream::new();
-    };
-    let fills = lowered.states.iter().zip(&plan.states).map(|((view, initial), &offset)| {
-        let (start, end) = (number(offset), number(offset + view.bytes));
-        let pattern = match initial.splat() {
-            Some(_) => {
-                let element = Literal::byte_string(&initial.bytes()[..initial.element().size()]);
-                quote!(#element)
-            }
-            None => weights.slice(quote!(u8), initial.bytes().to_vec()),
-        };
-        quote!(arena.fill(#start..#end, #pattern);)
-    });
-    quote! {
-        let started = arena.share().cells::<u8, #flag, 1>();
-        if started.get(0) == 0 {
-            started.set(0, 1);
-            #(#fills)*
-        }
-    }
 }
 
 /// A literal without a type suffix.

@@ -101,13 +101,13 @@ impl Port {
         quote!(rt::tensor_info(#name, &[#(#dims),*], ::microfuse::ElementType::#element, #scaling))
     }
 
-    /// A shared reference to it in `self.arena`.
+    /// A shared reference to it in `arena`.
     pub fn borrow(&self) -> TokenStream {
         let (element, offset, count) =
             (scalar::rust_type(self.ty.element), number(self.offset), number(self.ty.count()));
         match self.ty.element {
-            ElementType::Bool => quote!(self.arena.flags::<#offset, #count>()),
-            _ => quote!(self.arena.array::<#element, #offset, #count>()),
+            ElementType::Bool => quote!(arena.flags::<#offset, #count>()),
+            _ => quote!(arena.array::<#element, #offset, #count>()),
         }
     }
 

@@ -85,8 +85,8 @@ pub(super) fn method(
             rt::check_weights(STORED, &NAMES)?;
             let mut noise = rt::Noise(0);
             self.reset();
-            self.__load_with(|#(#names),*| { #(#fills)* });
-            let outcome = rt::self_test(SCHEDULE, &mut self.arena, &NAMES, &CHECKS);
+            load_with(self, |#(#names),*| { #(#fills)* });
+            let outcome = rt::self_test(SCHEDULE, rt::arena_mut(&mut self.__memory), &NAMES, &CHECKS);
             self.reset();
             outcome
         }
@@ -121,14 +121,19 @@ fn sums(graph: &Graph, inputs: &[Port]) -> Result<HashMap<(*const Graph, Value),
     let inputs = inputs.iter().map(tensor).collect::<Result<Vec<_>>>()?;
 
     let (mut all, mut is_inexact, mut work) = (HashMap::<_, Sums>::new(), false, 0);
-    eval::trace(graph, &inputs, &mut eval::initial_states(graph), &mut |graph, id, results| {
-        work += own_work(graph, graph.node(id));
-        is_inexact |= varies_between_targets(graph.node(id));
-        for (value, tensor) in graph.values(id).into_iter().zip(results) {
-            all.entry((&raw const *graph, value)).or_default().add(tensor, is_inexact);
-        }
-        check_work(work)
-    })?;
+    eval::trace(
+        graph,
+        &inputs,
+        &mut eval::initial_states(graph),
+        &mut |eval::Step { graph, id, results, .. }| {
+            work += own_work(graph, graph.node(id));
+            is_inexact |= varies_between_targets(graph.node(id));
+            for (value, tensor) in graph.values(id).into_iter().zip(results) {
+                all.entry((&raw const *graph, value)).or_default().add(tensor, is_inexact);
+            }
+            check_work(work)
+        },
+    )?;
     Ok(all)
 }
 

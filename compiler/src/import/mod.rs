@@ -5,6 +5,7 @@
 mod allowance;
 mod extent;
 mod inputs;
+mod loops;
 mod mistakes;
 mod onnx;
 mod stablehlo;
@@ -91,5 +92,5 @@ pub(crate) fn from_bytes(bytes: &[u8], context: &mut Context) -> Result<Graph> {
     };
     let graph = import(bytes, context)?;
     graph.verify()?;
-    Ok(graph)
+    crate::canonicalise::limit_loops(graph, context.options.max_trips)
 }

@@ -66,6 +66,8 @@ pub(crate) struct Graph {
     pub results: Vec<Value>,
     /// For each state, its value in the next run.
     pub next_states: Vec<Value>,
+    /// Whether the last state is no state of the model's, but a bit for each `Fault` of the last run.
+    pub keeps_faults: bool,
     /// One for each parameter, or none at all.
     pub inputs: Vec<Port>,
     /// One for each result, or none at all.
@@ -244,7 +246,8 @@ impl Graph {
         mut visit: impl FnMut(&mut Self, NodeId, &[Value]) -> Result<Vec<Value>>,
     ) -> Result<Self> {
         let (inputs, outputs) = (self.inputs.clone(), self.outputs.clone());
-        let mut copy = Self { inputs, outputs, ..Self::for_pass() };
+        let mut copy =
+            Self { inputs, outputs, keeps_faults: self.keeps_faults, ..Self::for_pass() };
         let live = self.live_nodes();
         let mut copies = Copies::new(self);
         for (id, node) in self.nodes() {

@@ -27,6 +27,7 @@ pub(crate) use element::Scalar;
 pub(crate) use formula::{Operand, Term};
 pub(crate) use graph::{Copies, Graph, Node, NodeId, Value};
 pub(crate) use labels::{Origin, Port, Quantization};
+pub use op::Fault;
 pub(crate) use op::*;
 pub(crate) use tensor::Tensor;
 pub(crate) use types::{Shape, Type, broadcast_dims, strides};

@@ -99,6 +99,9 @@ pub(crate) enum Op {
     /// `(x, ..)`: one result an operand, each as `Shape`.
     ShapeN(ElementType),
 
+    /// `(x, holds: bool)`: `x`. The run reports the fault if any flag of `holds` is false.
+    Require(Fault),
+
     /// `(carried, .., captured, ..)`
     Loop(Loop),
     /// `(index: i32, x, ..)`: one branch applied to the other operands; out of range, the last.
@@ -373,4 +376,36 @@ pub(crate) struct Loop {
     pub carried: usize,
     pub condition: Option<Arc<Graph>>,
     pub body: Arc<Graph>,
+}
+
+impl Loop {
+    /// The limit of a loop that an importer has just made. No graph keeps it past its import.
+    pub const NO_LIMIT: usize = usize::MAX;
+
+    /// The greatest limit, since an `i32` counts the trips.
+    pub const MOST_TRIPS: usize = i32::MAX as usize;
+
+    pub fn has_limit(&self) -> bool {
+        self.limit != Self::NO_LIMIT
+    }
+}
+
+named_enum! {
+    /// What a model's own format calls an error, where a run here gives a defined result instead.
+    #[non_exhaustive]
+    pub enum Fault {
+        /// An index was out of range, or a category was unknown.
+        IndexOutOfRange = "index_out_of_range",
+        /// A loop would have gone on after `max_trips`.
+        ReachedMaxTrips = "reached_max_trips",
+        /// An input asked for another shape than the model was compiled for.
+        ShapeMismatch = "shape_mismatch",
+    }
+}
+
+impl Fault {
+    /// Its bit in the runtime's `Faults`.
+    pub(crate) fn bit(self) -> u8 {
+        1 << self as u8
+    }
 }

@@ -3,6 +3,13 @@
 use super::{ElementType, Graph, Op, Scalar, Value};
 
 impl Graph {
+    /// Whether an operation of this graph, or of one nested in it, `matches`.
+    pub fn contains_op(&self, matches: &dyn Fn(&Op) -> bool) -> bool {
+        self.nodes().any(|(_, node)| {
+            matches(&node.op) || node.op.subgraphs().iter().any(|it| it.contains_op(matches))
+        })
+    }
+
     pub fn is_parameter(&self, value: Value) -> bool {
         matches!(self.op(value), Op::Parameter { .. })
     }

@@ -14,7 +14,8 @@ use crate::{Error, Result, Target, error::error, fuse};
 
 /// Lowers a fused graph whose shapes are all static.
 pub(crate) fn run(graph: &Arc<Graph>, target: Target) -> Result<Lowered> {
-    let mut builder = Builder { lowered: Lowered::default(), target, region: TOP };
+    let lowered = Lowered { keeps_faults: graph.keeps_faults, ..Lowered::default() };
+    let mut builder = Builder { lowered, target, region: TOP };
     builder.lowered.regions.push(Region::default());
     let inputs: Vec<_> =
         graph.parameters().iter().map(|&input| builder.buffer(graph.ty(input))).collect();

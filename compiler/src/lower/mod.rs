@@ -39,6 +39,16 @@ pub(crate) struct Lowered {
     pub regions: Vec<Region>,
     /// Where each state lives, and its initial value.
     pub states: Vec<(View, Tensor)>,
+    /// Whether the last of those is not the model's own, but the faults of its last run.
+    pub keeps_faults: bool,
+}
+
+impl Lowered {
+    /// Bytes of the model's own state.
+    pub fn state_bytes(&self) -> usize {
+        let own = &self.states[..self.states.len() - usize::from(self.keeps_faults)];
+        own.iter().map(|(view, _)| view.bytes).sum()
+    }
 }
 
 #[derive(Debug)]

@@ -44,7 +44,7 @@ impl Replay<'_> {
     fn write(&mut self, range: Range<usize>, contents: &Contents) -> Result<()> {
         let hits_flag = self.plan.started_flag.is_some_and(|flag| range.contains(&flag));
         ensure!(
-            range.is_empty() || (range.end <= self.plan.bytes && !hits_flag),
+            range.is_empty() || (range.end <= self.plan.arena.end && !hits_flag),
             "bytes {range:?} are out of bounds"
         );
         self.arena.write(range, contents);
@@ -52,7 +52,7 @@ impl Replay<'_> {
     }
 
     fn shift(&mut self, Shift { from, to, bytes }: Shift) -> Result<()> {
-        ensure!(from + bytes <= self.plan.bytes, "a move starts out of bounds");
+        ensure!(from + bytes <= self.plan.arena.end, "a move starts out of bounds");
         self.write(to..to + bytes, &self.arena.read(from..from + bytes))
     }
 

@@ -26,7 +26,10 @@ pub(crate) fn overlap(a: &Range<usize>, b: &Range<usize>) -> bool {
 /// The arena starts with the states, and a flag that says whether they have been set.
 #[derive(Debug)]
 pub(crate) struct Plan {
+    /// Of the whole struct.
     pub bytes: usize,
+    /// The part of the arena after the states, up to its end.
+    pub arena: Range<usize>,
     pub states: Vec<usize>,
     pub started_flag: Option<usize>,
     pub inputs: Vec<usize>,

@@ -8,8 +8,16 @@ use crate::{
     schedule::{Aliases, Member, Pass, Schedule},
 };
 
-/// The bytes at the start of the arena that outlive a run.
+/// The size of the runtime's `Bookmark`, which follows the arena of a model with state.
+const BOOKMARK_BYTES: usize = 24;
+
+/// The bytes of the struct that outlive a run: the states, and what keeps track of them.
 pub(crate) fn state_bytes(lowered: &Lowered) -> usize {
+    kept_bytes(lowered) + if lowered.state_bytes() > 0 { BOOKMARK_BYTES } else { 0 }
+}
+
+/// Those of them that are at the start of the arena.
+fn kept_bytes(lowered: &Lowered) -> usize {
     let states: usize =
         lowered.states.iter().map(|(view, _)| view.bytes.next_multiple_of(ALIGNMENT)).sum();
     if lowered.states.is_empty() { 0 } else { states + ALIGNMENT }
@@ -24,10 +32,11 @@ pub(crate) fn run(lowered: &Lowered, aliases: &Aliases, schedules: &[Schedule]) 
         end += view.bytes.next_multiple_of(ALIGNMENT);
     }
     let states = lowered.states.iter().map(|(view, _)| placer.offsets[view.buffer]).collect();
-    let start = state_bytes(lowered);
+    let start = kept_bytes(lowered);
     let (inputs, top) = placer.region(TOP, start);
     Plan {
-        bytes: start + schedules[TOP].bytes,
+        bytes: state_bytes(lowered) + schedules[TOP].bytes,
+        arena: start..start + schedules[TOP].bytes,
         states,
         started_flag: (start > 0).then_some(end),
         inputs,

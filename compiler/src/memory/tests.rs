@@ -98,13 +98,13 @@ fn the_parts_of_a_concatenation_are_computed_in_it() {
 #[test]
 fn state_is_updated_where_it_lives() {
     let body = "%x = parameter f32[64] %s = state f32[64] [1.0] %t = add %s, %x %y = reduce %t op=max axes=[0] next %t return %y";
-    check_cost(body, 256 + 8 + 256, 0);
+    check_cost(body, 256 + 8 + 256 + 24, 0);
 }
 
 #[test]
 fn states_that_swap_go_through_a_copy() {
     let body = "%x = parameter f32[2] %a = state f32[2] [1.0] %b = state f32[2] [2.0] next %b, %a return %x";
-    check_cost(body, 16 + 8 + 8 + 8, 24);
+    check_cost(body, 16 + 8 + 8 + 8 + 24, 24);
 }
 
 #[test]

@@ -11,6 +11,8 @@ from numpy.random import Generator
 from oracle import Case, draw_samples
 from recurrent import handle, initialiser, stateful_case
 
+# For a loop that only data ends.
+MAX_TRIPS = "max_trips = 1000"
 COMPARISONS = ["LESS", "LESS_EQUAL", "GREATER", "GREATER_EQUAL", "NOT_EQUAL"]
 
 
@@ -69,7 +71,8 @@ def until_large(random: Generator, is_bounded: bool) -> Case:
         _apply(condition, "LOGICAL_AND", is_small, _apply(condition, "LESS", counter, 5))
     body, (counter, x) = _taking(arguments)
     body.outputs = [_apply(body, "ADD", counter, 1), _apply(body, "MUL", x, 2)]
-    return Case([graph, condition, body], draw_samples(random, graph.inputs, 8))
+    options = "" if is_bounded else MAX_TRIPS
+    return Case([graph, condition, body], draw_samples(random, graph.inputs, 8), options=options)
 
 
 def growing(random: Generator) -> Case:
@@ -148,5 +151,6 @@ def exported(random: Generator, path: Path) -> Case:
         draw_samples(random, inputs, 4),
         not_micro="most exported loops have slices whose size changes",
         is_stateful="VAR_HANDLE" in dict(outline.operators),
+        options=MAX_TRIPS if "until" in str(path) else "",
         file=file,
     )

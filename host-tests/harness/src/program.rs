@@ -53,6 +53,16 @@ pub(crate) fn module(case: &Case, more_options: &str) -> String {
 
 const _: () = assert!(Model::RAM_BYTES == size_of::<Model>());
 
+/// Fills all that a run must not depend on with garbage. A model written by hand has its own.
+trait Scramble {{ fn scramble(&mut self, seed: u32); }}
+
+impl<M: microfuse::__rt::Generated> Scramble for M {{
+    fn scramble(&mut self, seed: u32) {{
+        // SAFETY: a generated struct starts with its arena, in which any bytes are valid.
+        unsafe {{ microfuse_rig::scramble(self, M::KEPT_BYTES..M::ARENA_BYTES, seed) }}
+    }}
+}}
+
 #[inline(never)]
 pub fn run(rig: &mut microfuse_rig::Rig) {{
     let mut guarded = microfuse_rig::Guarded::new(Model::new());

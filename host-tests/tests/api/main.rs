@@ -18,13 +18,13 @@ use microfuse::{ElementType, Model};
 pub struct Digits;
 
 /// Three inputs and outputs of three types, awkward names, a loop and a case.
-#[microfuse::model("tests/api/mixed.mlir", self_test = true, kernels = "helium")]
+#[microfuse::model("tests/api/mixed.mlir", self_test = true, max_trips = 100, kernels = "helium")]
 pub struct Mixed;
 
 #[microfuse::model("../boards/models/float/model.tflite", self_test, optimize = "ram")]
 struct Float;
 
-#[microfuse::model("fixtures/tflite/stateful/lstm_i8/model.tflite", self_test)]
+#[microfuse::model("fixtures/tflite/stateful/lstm_i8/model.tflite", state = "keep", self_test)]
 struct Recurrent;
 
 /// The last sample of the digits' case, with the reference's outputs.
@@ -107,7 +107,6 @@ const RESULTS: ([f32; 4], [bool; 4], [i32; 1]) =
 #[test]
 fn several_tensors_are_arguments_and_tuples() {
     let (mut model, expected) = (Mixed::new(), (&RESULTS.0, &RESULTS.1, &RESULTS.2));
-    model.scramble(1);
     assert_eq!(model.run(&X, &KEEP, &[5]), expected);
     assert_eq!(model.run_with(|x, keep, n| (*x, *keep, *n) = (X, KEEP, [5])), expected);
     assert_eq!(model.predict(&X, &KEEP, &[5]), RESULTS);
@@ -118,10 +117,25 @@ fn several_tensors_are_arguments_and_tuples() {
 }
 
 #[test]
-fn a_loop_that_would_not_end_stops_at_its_bound() {
-    let trips = 1_i64 << 20;
-    let expected = (trips * (trips - 1) / 2 - 1 - i64::from(i32::MAX)).to_le_bytes();
-    assert_eq!(Mixed::new().run(&X, &KEEP, &[i32::MAX]).2[0].to_le_bytes(), expected[..4]);
+fn a_loop_stops_at_max_trips_and_says_so() {
+    let mut model = Mixed::new();
+    assert!(!model.faults().any());
+    for (asked, made) in [(99, 99), (i32::MAX, 100), (100, 100), (101, 100)] {
+        let sum = made * (made - 1) / 2 - 1;
+        assert_eq!(model.run(&X, &KEEP, &[asked]).2[0], i32::wrapping_sub(sum, asked));
+        assert_eq!(model.faults().reached_max_trips(), asked > 100, "{asked}");
+        assert!(!model.faults().index_out_of_range());
+    }
+    assert_eq!(format!("{:?}", model.faults()), r#"{"reached_max_trips"}"#);
+    model.reset();
+    assert!(!model.faults().any() && Mixed::STATE_BYTES == 0);
+}
+
+#[test]
+#[cfg_attr(not(debug_assertions), ignore = "only a debug build looks")]
+#[should_panic = "`run_with` did not set element 32 of"]
+fn a_partial_fill_shows_at_once() {
+    Digits::new().run_with(|picture| picture[..32].fill(0));
 }
 
 #[test]

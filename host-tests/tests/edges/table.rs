@@ -189,7 +189,7 @@ fn control() -> Vec<Edge> {
     let case = format!("%y = case %b, %a {} {} {}", branch("sub"), branch("add"), branch("mul"));
     let parameters = "%trip = parameter i32[] %a = parameter f32[] %b = parameter f32[]";
     let endless = format!(
-        "%count = loop %a, %b limit=1048576 carried=1
+        "%count = loop %a, %b limit=1000 carried=1
            {{ {parameters} %more = ne %a, %b return %more }}
            {{ {parameters} %one = constant f32[] [1] %next = add %a, %one return %next }}
          %y = neg %count"
@@ -197,7 +197,7 @@ fn control() -> Vec<Edge> {
     vec![
         ir(&case, &["i32[] [5]", "i32[] [-1]"], "i32[] [25]"),
         ir(&case, &["i32[] [5]", "i32[] [3]"], "i32[] [25]"),
-        ir(&endless, &["f32[] [0]", "f32[] [NaN]"], "f32[] [-1048576]"),
+        ir(&endless, &["f32[] [0]", "f32[] [NaN]"], "f32[] [-1000]"),
     ]
 }
 

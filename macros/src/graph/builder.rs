@@ -14,6 +14,8 @@ use super::{
 #[derive(Default)]
 pub(super) struct Builder {
     pub graph: Graph,
+    /// What `#[options(..)]` says.
+    pub settings: crate::options::Settings,
     pub scope: HashMap<Ident, Term>,
     /// Whether this is a branch of an `if` or the closure of a `map`, where no model can be called.
     pub is_elementwise: bool,
@@ -102,7 +104,7 @@ impl Builder {
             Expr::Index(index) => self.index(index),
             Expr::Lit(literal) => self.literal(&literal.lit, false),
             Expr::Macro(call) if call.mac.path.is_ident("model") => {
-                super::model::path(&call.mac).map(Term::Model)
+                super::model::ModelFile::parse(&call.mac, &self.settings).map(Term::Model)
             }
             Expr::MethodCall(call) => self.method(call),
             Expr::Paren(inner) => self.expr(&inner.expr),

@@ -48,7 +48,7 @@ impl Builder {
         let (receiver, name) = (self.expr(&call.receiver)?, call.method.to_string());
         let is_reduction = matches!(&*name, "min" | "max") && call.args.is_empty();
         let value = match (&*name, &receiver) {
-            (_, Term::Model(path)) => return self.call_model(path, call),
+            (_, Term::Model(file)) => return self.call_model(file, call),
             ("map", _) => return self.map(receiver, call),
             ("cast", _) => {
                 return arguments::<0>(call, "")

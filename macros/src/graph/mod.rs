@@ -43,7 +43,7 @@ pub(crate) fn expand(function: Function) -> syn::Result<TokenStream> {
 impl Function {
     /// The graph that the body computes, with the inputs and outputs of the signature.
     fn build(&self) -> syn::Result<Graph> {
-        let mut builder = Builder::default();
+        let mut builder = Builder { settings: self.settings.clone(), ..Builder::default() };
         for (name, ty) in &self.inputs {
             let text = syn::ext::IdentExt::unraw(name).to_string();
             let value = builder.graph.parameter(&text, ty.clone()).at(name)?;

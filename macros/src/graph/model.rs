@@ -9,19 +9,44 @@ use super::{
 };
 use crate::{expand, options::Settings};
 
-pub(super) fn path(call: &Macro) -> syn::Result<LitStr> {
-    call.parse_body_with(|input: ParseStream| {
-        let path = input.parse()?;
-        input.parse::<Option<Token![,]>>()?;
-        match input.is_empty() {
-            true => Ok(path),
-            false => Err(input.error("`model!` takes only a path; its shapes follow from its arguments, and options go in `#[options(..)]`")),
-        }
-    })
+/// The options that say how to read a file, which each model may have for itself.
+const OWN_OPTIONS: [&str; 3] = ["signature", "state", "max_trips"];
+
+/// `model!(path, options)`
+#[derive(Clone)]
+pub(super) struct ModelFile {
+    path: LitStr,
+    settings: Box<Settings>,
+}
+
+impl ModelFile {
+    /// Where it has no option of its own, the graph's `outer` ones apply.
+    pub fn parse(call: &Macro, outer: &Settings) -> syn::Result<Self> {
+        call.parse_body_with(|input: ParseStream| {
+            let path = input.parse()?;
+            if !input.is_empty() {
+                input.parse::<Token![,]>()?;
+            }
+            let own: Settings = input.parse()?;
+            match own.span_of_any_but(&OWN_OPTIONS) {
+                None => Ok(Self { path, settings: Box::new(own.reading_as(outer)) }),
+                Some(place) => Err(syn::Error::new(place, "`model!` takes only a path, `signature`, `state` and `max_trips`; its shapes follow from its arguments, and other options go in `#[options(..)]`")),
+            }
+        })
+    }
+
+    /// The model with its open dimensions set by `shapes`. If they do not fit, it comes as it is, so
+    /// that the call can say which argument is wrong.
+    fn import(&self, shapes: &[Vec<usize>]) -> syn::Result<Graph> {
+        let mut fitted = self.settings.clone();
+        fitted.options.input_shapes = Some(shapes.to_vec());
+        expand::import(&self.path, &fitted)
+            .or_else(|misfit| expand::import(&self.path, &self.settings).or(Err(misfit)))
+    }
 }
 
 impl Builder {
-    pub fn call_model(&mut self, path: &LitStr, call: &ExprMethodCall) -> syn::Result<Term> {
+    pub fn call_model(&mut self, model: &ModelFile, call: &ExprMethodCall) -> syn::Result<Term> {
         let predicts = call.method == "predict";
         if !predicts && call.method != "run" {
             return Err(error(&call.method, "a model has the methods `run` and `predict`"));
@@ -38,7 +63,7 @@ impl Builder {
             let x = self.settle(term, Some(ElementType::F64), place)?;
             shapes.push(self.dims(x));
         }
-        let model = import(path, &shapes)?;
+        let model = model.import(&shapes)?;
         let arguments = self.model_arguments(&model, &terms, predicts, call)?;
         let results = match predicts {
             true => self.graph.predict(&model, &arguments),
@@ -67,13 +92,4 @@ impl Builder {
         let arguments = terms.iter().zip(&call.args).enumerate();
         arguments.map(|(number, (term, place))| self.settle(term, element(number), place)).collect()
     }
-}
-
-/// The model with its open dimensions set by `shapes`. If they do not fit, it comes as it is, so
-/// that the call can say which argument is wrong.
-fn import(path: &LitStr, shapes: &[Vec<usize>]) -> syn::Result<Graph> {
-    let mut settings = Settings::default();
-    settings.options.input_shapes = Some(shapes.to_vec());
-    expand::import(path, &settings)
-        .or_else(|misfit| expand::import(path, &Settings::default()).or(Err(misfit)))
 }

@@ -4,7 +4,6 @@ use std::fmt::Display;
 
 use microfuse_compiler::{ElementType, Value};
 use quote::ToTokens;
-use syn::LitStr;
 
 use super::{builder::Builder, literal::Literal};
 
@@ -17,7 +16,7 @@ pub(super) enum Term {
     Choice(Value, Box<[Term; 2]>),
     Tuple(Vec<Term>),
     /// `model!(path)`
-    Model(LitStr),
+    Model(super::model::ModelFile),
     /// A tensor that the closure of a `map`, which sees single elements, cannot use.
     OutOfReach,
 }

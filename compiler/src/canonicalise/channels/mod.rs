@@ -14,8 +14,11 @@ mod classes;
 mod layer;
 mod narrow;
 
-use super::interval::Interval;
-use crate::{Result, eval::Budget, ir::*};
+use crate::{
+    Result,
+    eval::{Budget, Interval},
+    ir::*,
+};
 use classes::Classes;
 
 /// `graph` without its dead channels, or `None` if it has none that `budget` is enough to find.

@@ -3,7 +3,7 @@
 
 use super::Rewriter;
 use crate::{
-    canonicalise::interval::Interval,
+    eval::Interval,
     ir::{BinaryOp::*, *},
 };
 
@@ -59,6 +59,7 @@ pub(super) fn neutral_operand(r: &mut Rewriter, value: Value) -> Option<Value> {
     let neutral = match op {
         Add if element.is_float() => Scalar::Float(-0.0),
         Sub | Shl | Shr => Scalar::Int(0),
+        Ne | Eq if element == ElementType::Bool => Scalar::Int((op == Eq).into()),
         Div | DivRounded | Pow => Scalar::Int(1),
         _ => op.identity(element)?,
     };
@@ -121,6 +122,16 @@ pub(super) fn known_select(r: &mut Rewriter, value: Value) -> Option<Value> {
     };
     let holds = if_true == if_false || r.as_scalar(condition)?.int() != 0;
     r.spread_like(if holds { if_true } else { if_false }, value)
+}
+
+/// A requirement that its operands' bounds prove → the value that it guards.
+pub(super) fn proved_requirement(r: &mut Rewriter, value: Value) -> Option<Value> {
+    let &[x, holds] = r.operands(value) else {
+        return None;
+    };
+    let is_true = |flags: &Tensor| !flags.bytes().contains(&0);
+    (r.interval(holds) == Interval::point(1) || r.as_constant(holds).is_some_and(is_true))
+        .then_some(x)
 }
 
 /// A conversion to the same type → its operand. Two in a row → one, if the first loses nothing that

@@ -3,15 +3,9 @@
 use super::{
     Rewriter,
     nested::{Call, Role},
-    rehearsal::{Outcome, rehearse},
+    rehearsal::rehearse,
 };
-use crate::{
-    Error,
-    counting::{Counter, Trips},
-    error::error,
-    ir::*,
-    limits,
-};
+use crate::{error::error, induction::Trips, ir::*, wording::thousands};
 
 fn as_loop(r: &Rewriter, value: Value) -> Option<(Loop, Call)> {
     match r.op(value) {
@@ -45,19 +39,16 @@ pub(super) fn unchanged_carried(r: &mut Rewriter, value: Value) -> Option<Vec<Va
     call.roles[..carried].contains(&Role::Captured).then(|| call.emit(r))?
 }
 
-/// Carried value `at`, if it is one integer that grows by a constant from a constant.
-fn as_counter(r: &Rewriter, spec: &Loop, call: &Call, at: usize) -> Option<Counter> {
-    let (body, &next) = (&spec.body, spec.body.results.get(at)?);
-    let start = r.as_constant(call.arguments[at]).filter(|start| start.count() == 1)?;
-    Counter::find(body, body.parameters()[at + 1], next, start.get(0).int())
-}
-
 /// A counter in a counted loop → arithmetic on the trip's number, and a constant afterwards.
 pub(super) fn counters_from_trip(r: &mut Rewriter, value: Value) -> Option<Vec<Value>> {
     let (spec, mut call) = as_loop(r, value).filter(|(spec, _)| spec.condition.is_none())?;
     let mut last_values = Vec::new();
+    let induction = r.induction(&spec, &call.arguments);
     for at in 0..spec.carried {
-        if let Some(Counter { start, step }) = as_counter(r, &spec, &call, at) {
+        if let Some(counter) = induction.counter(at)
+            && let Some(start) = counter.start.as_point()
+        {
+            let step = counter.step;
             call.roles[at] = Role::Counter { start, step };
             last_values.push((at, start + step * spec.limit as i128));
         }
@@ -69,46 +60,26 @@ pub(super) fn counters_from_trip(r: &mut Rewriter, value: Value) -> Option<Vec<V
     Some(results)
 }
 
-/// A loop whose condition depends only on constants and counters → a counted one.
-///
-/// Importers give the greatest limit to a loop that has none of its own. If such a loop is found to
-/// be cut short there whatever the inputs are, it is refused.
+/// A loop whose condition depends only on constants and counters → a counted one. One that also
+/// tests data → the same, with the least limit that its counters prove.
 pub(super) fn count_trips(r: &mut Rewriter, value: Value) -> Option<Vec<Value>> {
     let (spec, call) = as_loop(r, value)?;
-    let (operands, limit) = (call.arguments.clone(), spec.limit);
-    let Trips { at_most, is_exact } = trips_by_counters(r, &spec, &call)?;
-    let may_overrun =
-        limit == limits::LOOP_TRIPS && at_most.is_none_or(|trips| trips > limit as i128);
-    let trips = match at_most.filter(|_| is_exact) {
-        Some(trips) if may_overrun => {
-            let error = error!("the loop runs {trips} times, and the limit is {limit}");
-            return r.refuse(error.help("run the model several times, with a shorter loop"));
+    let (operands, most) = (call.arguments.clone(), spec.limit.min(Loop::MOST_TRIPS) as i128);
+    let counted = |limit| Loop { limit, condition: None, ..spec.clone() };
+    let tighter = match r.induction(&spec, &operands).trips() {
+        Some(Trips { at_most, is_exact: true }) if at_most > most && !spec.has_limit() => {
+            let error = error!(
+                "the loop runs {at_most} times, and the limit is {}",
+                thousands(Loop::MOST_TRIPS)
+            );
+            return r
+                .refuse(error.help("take fewer steps in a run, and run the model several times"));
         }
-        Some(trips) => trips.min(limit as i128) as usize,
-        None => match rehearse(r, &spec, call)? {
-            Outcome::Ends(trips) => trips,
-            Outcome::ReachesLimit if may_overrun => return r.refuse(endless()),
-            Outcome::ReachesLimit => limit,
-        },
+        Some(Trips { at_most, is_exact: true }) => counted(at_most.min(most) as usize),
+        Some(Trips { at_most, .. }) if at_most <= most && at_most != spec.limit as i128 => {
+            Loop { limit: at_most as usize, ..spec }
+        }
+        _ => counted(rehearse(r, &spec, call)?),
     };
-    r.emit_all(Op::Loop(Loop { limit: trips, condition: None, ..spec }), &operands)
-}
-
-fn endless() -> Error {
-    let limit = limits::LOOP_TRIPS;
-    error!("no input decides when the loop ends, and it does not end within {limit} trips").help(
-        "count the trips in an integer, and add `and step < 100` or the like to the condition; \
-             in ONNX, give the Loop a trip count",
-    )
-}
-
-fn trips_by_counters(r: &Rewriter, spec: &Loop, call: &Call) -> Option<Trips> {
-    let condition = spec.condition.as_ref()?;
-    let trip = condition.parameters()[0];
-    Some(Trips::of(condition, &|value| match (condition.op(value), condition.operands(value)) {
-        (Op::Parameter { index: 0, .. }, _) => Some(Counter::TRIP),
-        (Op::Convert(ElementType::I64), &[x]) if x == trip => Some(Counter::TRIP),
-        (Op::Parameter { index, .. }, _) => as_counter(r, spec, call, index - 1),
-        _ => None,
-    }))
+    r.emit_all(Op::Loop(tighter), &operands)
 }

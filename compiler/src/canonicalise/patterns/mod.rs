@@ -11,6 +11,7 @@ mod calls;
 mod clamps;
 mod empties;
 mod folding;
+mod last_step;
 mod loops;
 mod movement;
 mod nested;
@@ -101,6 +102,7 @@ groups! {
         One(weights::scale_into_weights),
     ];
     SELECT = [One(algebra::known_select)];
+    REQUIRE = [One(algebra::proved_requirement)];
     CONVERT = [One(algebra::merge_conversions)];
     RESHAPE = [
         One(movement::no_movement),
@@ -119,6 +121,7 @@ groups! {
         One(movement::no_movement),
         One(movement::merge_slices),
         One(movement::slice_of_part),
+        One(last_step::last_step_only),
         One(broadcasts::slice_of_broadcast),
         One(transposes::sink_through_movement),
     ];
@@ -170,6 +173,7 @@ pub(super) fn candidates(r: &Rewriter, value: Value) -> [&'static [Pattern]; 5] 
         Op::Unary(_) => UNARY,
         Op::Binary(_) => BINARY,
         Op::Select => SELECT,
+        Op::Require(_) => REQUIRE,
         Op::Convert(_) | Op::Bitcast(_) => CONVERT,
         Op::Reshape(_) => RESHAPE,
         Op::Transpose(_) => TRANSPOSE,

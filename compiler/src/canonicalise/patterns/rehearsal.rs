@@ -1,5 +1,7 @@
 //! Counts a loop's trips by running, at build time, the part that its condition depends on.
 
+use std::sync::Arc;
+
 use super::{
     Rewriter,
     nested::{Call, Role, needed_operands},
@@ -10,7 +12,7 @@ use crate::{
     ir::*,
 };
 
-/// Scalar operations spent on one loop. A few on scalars can then make every trip that a loop may.
+/// Scalar operations spent on one loop. A few on scalars can then make a million trips.
 const MOST_WORK: u64 = 1 << 23;
 
 /// Scalar operations between two payments from the pass's budget.
@@ -19,16 +21,18 @@ const INSTALMENT: u64 = 1 << 12;
 /// What it costs to evaluate a node on tensors at all, in scalar operations.
 const NODE_WORK: u64 = 64;
 
-pub(super) enum Outcome {
-    /// The condition fails after so many trips.
-    Ends(usize),
-    /// It still holds at the loop's limit.
-    ReachesLimit,
+/// The loop's trips, unless its condition depends on data, or following it takes too much work.
+pub(super) fn rehearse(r: &mut Rewriter, spec: &Loop, call: Call) -> Option<usize> {
+    // The trips of a loop whose condition may report a fault are not all that it is run for.
+    spec.condition.as_ref().filter(|it| !it.contains_op(&|op| matches!(op, Op::Require(_))))?;
+    let (call, key) = (without_data(r, spec, call)?, Arc::as_ptr(&spec.body));
+    (!r.rehearsed().contains(&key)).then_some(())?;
+    let trips = count(r, spec, &call);
+    r.rehearsed().extend(trips.is_none().then_some(key));
+    trips
 }
 
-/// `None` if the condition depends on data, or following it takes too much work.
-pub(super) fn rehearse(r: &mut Rewriter, spec: &Loop, call: Call) -> Option<Outcome> {
-    let call = without_data(r, spec, call)?;
+fn count(r: &mut Rewriter, spec: &Loop, call: &Call) -> Option<usize> {
     let carried = call.positions(Role::Carried);
     let mut arguments = vec![Tensor::zero(ElementType::I32)];
     for &at in carried.iter().chain(&call.positions(Role::Captured)) {
@@ -62,7 +66,7 @@ fn on_scalars(
     limit: usize,
     graphs: [&Graph; 2],
     arguments: &[Tensor],
-) -> Option<Outcome> {
+) -> Option<usize> {
     let [mut test, mut step] = graphs.map(ScalarFunction::new);
     let mut arguments: Vec<_> = arguments.iter().map(|tensor| tensor.get(0)).collect();
     let work = test.work() + step.work() + arguments.len() as u64 / 2;
@@ -80,7 +84,7 @@ fn on_tensors(
     limit: usize,
     graphs: [&Graph; 2],
     mut arguments: Vec<Tensor>,
-) -> Option<Outcome> {
+) -> Option<usize> {
     let nodes =
         graphs.iter().flat_map(|graph| graph.nodes().map(|(_, node)| eval::work(graph, node)));
     let work = nodes.fold(0, |sum: u64, work| sum.saturating_add(work.max(NODE_WORK)));
@@ -100,17 +104,15 @@ fn repeat(
     limit: usize,
     work: u64,
     make_trip: &mut dyn FnMut(usize) -> Option<bool>,
-) -> Option<Outcome> {
+) -> Option<usize> {
     let (affordable, mut unpaid) = (MOST_WORK / work.max(1), 0);
     for trip in 0..affordable as usize {
         unpaid += work.max(1);
         if unpaid >= INSTALMENT {
             r.spend(std::mem::take(&mut unpaid))?;
         }
-        if !make_trip(trip)? {
-            return Some(Outcome::Ends(trip));
-        } else if trip == limit {
-            return Some(Outcome::ReachesLimit);
+        if trip == limit || !make_trip(trip)? {
+            return Some(trip);
         }
     }
     None

@@ -4,6 +4,7 @@ use std::{fmt::Write, sync::Arc};
 
 use super::{parse, print};
 use crate::{
+    canonicalise::limit_loops,
     canonicalise::{Driver, bind, is_bound, run},
     eval::Budget,
     import::InputShapes,
@@ -52,41 +53,59 @@ fn binding_says_what_stays_unknown() {
     );
 }
 
+/// `graph`, in which each loop with a condition has no limit, as an importer leaves it.
+fn without_limits(graph: &Graph) -> Graph {
+    let copy = graph.rebuild(|new, id, operands| {
+        let mut op = graph.node(id).op.clone();
+        op.subgraphs_mut().into_iter().for_each(|it| *it = without_limits(it).into());
+        if let Op::Loop(Loop { limit, condition: Some(_), .. }) = &mut op {
+            *limit = Loop::NO_LIMIT;
+        }
+        new.add_multiple(op, operands)
+    });
+    copy.unwrap()
+}
+
 #[test]
-fn a_constant_count_over_the_limit_is_an_error() {
-    let parameters = "%n = parameter i32[] %x = parameter f32[] %end = parameter i32[]";
+fn a_constant_count_is_honoured_as_far_as_trips_can_be_counted() {
+    let parameters = "%n = parameter i32[] %x = parameter f32[] %end = parameter i64[]";
     let inner = format!(
-        "%y = loop %x, %end limit=1048576 carried=1
-           {{ {parameters} %more = le %n, %end return %more }}
+        "%y = loop %x, %end limit=0 carried=1
+           {{ {parameters} %n = convert %n to=i64 %more = le %n, %end return %more }}
            {{ {parameters} %y = sin %x return %y }}
          return %y"
     );
     let outer =
         format!("%y = loop %x, %end limit=2 carried=1 {{ {parameters} {inner} }} return %y");
     for body in [inner, outer] {
-        let graph = parse(&format!("%x = parameter f32[] %end = constant i32[] [2000000] {body}"));
-        let error = run(&graph).unwrap_err().to_string();
-        assert!(error.starts_with("the loop runs 2000001 times, and the limit is 1048576"));
+        let limited = |end: i64| {
+            let text = format!("%x = parameter f32[] %end = constant i64[] [{end}] {body}");
+            limit_loops(without_limits(&parse(&text)), None)
+        };
+        assert!(limited(2_000_000).unwrap().to_string().contains("limit=2000001 carried=1"));
+        assert_eq!(limited(3_000_000_000).unwrap_err().option(), Some("max_trips"));
     }
 }
 
 /// A loop with no limit of its own over a counter `%i` and a float `%x`, which starts as `start`.
 fn float_loop(start: &str, condition: &str) -> Graph {
     let parameters = "%n = parameter i32[] %i = parameter i32[] %x = parameter f32[]";
-    parse(&format!(
+    without_limits(&parse(&format!(
         "%x = {start} %i = constant i32[] [0]
-         %count, %y = loop %i, %x limit=1048576 carried=2
+         %count, %y = loop %i, %x limit=0 carried=2
            {{ {parameters} %far = constant f32[] [1e9] %near = lt %x, %far {condition} }}
            {{ {parameters} %one = constant i32[] [1] %j = add %i, %one
               %step = constant f32[] [1] %y = add %x, %step return %j, %y }}
          return %y"
-    ))
+    )))
 }
 
 #[test]
-fn a_loop_that_no_input_can_end_is_an_error() {
-    let error = run(&float_loop("constant f32[] [0]", "return %near")).unwrap_err().to_string();
-    assert!(error.starts_with("no input decides when the loop ends"), "{error}");
+fn a_loop_that_nothing_bounds_asks_for_max_trips() {
+    for start in ["constant f32[] [0]", "parameter f32[]"] {
+        let error = limit_loops(float_loop(start, "return %near"), None).unwrap_err();
+        assert_eq!(error.option(), Some("max_trips"), "{error}");
+    }
 }
 
 #[test]

@@ -4,6 +4,7 @@
 //! then `--` and its canonical form unless that is the same. `UPDATE_CASES=1` rewrites those forms.
 
 mod driver;
+mod faults;
 mod models;
 
 use std::{collections::BTreeSet, env, fs, path::Path};

@@ -23,6 +23,8 @@ pub(super) struct Lowering<'a> {
     pub model: &'a Model<'a>,
     pub variables: Variables<'a>,
     pub allowance: Rc<Allowance>,
+    /// The user's `state` option.
+    pub lstm_state: Option<crate::State>,
     /// Loops that could neither stay loops nor be unrolled.
     pub failed_unrollings: usize,
     /// Subgraphs being lowered within one another.
@@ -39,6 +41,7 @@ impl<'a> Lowering<'a> {
             model,
             variables: Variables::default(),
             allowance: Rc::default(),
+            lstm_state: None,
             failed_unrollings: 0,
             active: Vec::new(),
             operators: 0,

@@ -57,6 +57,7 @@ pub(super) fn import(bytes: &[u8], context: &mut Context) -> Result<Graph> {
     let parameters: Vec<_> = parameters.collect::<Result<_>>()?;
 
     let mut lowering = Lowering::new(&model);
+    lowering.lstm_state = context.options.state;
     graph.results = lowering.call(&mut graph, signature.subgraph, &parameters)?;
     for (&result, &tensor) in graph.results.iter().zip(&main.outputs) {
         let (ty, info) = (graph.ty(result), &main.tensors[tensor]);

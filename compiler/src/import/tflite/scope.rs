@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{
     call::Call,
     lowering::Lowering,
-    ops::{LastSteps, Pieces},
+    ops::Pieces,
     schema::{Operator, Subgraph},
     table::{self, Entry, Lower},
     unsigned::flip,
@@ -26,7 +26,6 @@ pub(super) struct Scope<'a, 'b> {
     /// By tensor index.
     pub values: Vec<Option<Value>>,
     pub pieces: Pieces,
-    pub last_steps: LastSteps,
 }
 
 impl<'a, 'b> Scope<'a, 'b> {
@@ -39,7 +38,6 @@ impl<'a, 'b> Scope<'a, 'b> {
             subgraph,
             values: vec![None; subgraph.tensors.len()],
             pieces: Pieces::default(),
-            last_steps: LastSteps::default(),
         }
     }
 
@@ -113,7 +111,6 @@ impl<'a, 'b> Scope<'a, 'b> {
             if is_known && graph.ty(result).count() <= limits::LISTED {
                 result = call.folded(graph, result);
             }
-            let result = self.last_steps.shortcut(graph, result)?;
             self.define(graph, tensor, result, call.is_recentred)?;
         }
         Ok(())

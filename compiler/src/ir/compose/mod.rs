@@ -8,6 +8,7 @@ mod logarithm;
 mod quantized;
 mod rearrange;
 mod reductions;
+mod requirements;
 mod resample;
 mod sequential;
 mod shapes;

@@ -42,6 +42,10 @@ fn apply_rule(op: &Op, operands: &[&Type]) -> Result<Vec<Type>> {
         _ if !operands.iter().all(|ty| ty.is_static()) => {
             return Err(error!("a dimension is unknown").help("give the input a static shape"));
         }
+        (Op::Require(_), [x, holds]) => {
+            ensure!(holds.element == ElementType::Bool, "what must hold must be bool");
+            (*x).clone()
+        }
         (Op::Fold { axes, body }, _) => return nested::fold(axes, body, operands),
         (Op::Loop(spec), _) => return nested::repeat(spec, operands),
         (Op::Case(branches), [index, arguments @ ..]) => {

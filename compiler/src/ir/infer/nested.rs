@@ -7,7 +7,6 @@ use crate::{
     Result,
     error::{bail, ensure},
     ir::*,
-    limits,
 };
 
 /// The result types of `callee`, if it takes `arguments`.
@@ -53,11 +52,10 @@ pub(super) fn fold(axes: &[usize], body: &Graph, operands: &[&Type]) -> Result<V
 }
 
 pub(super) fn repeat(spec: &Loop, operands: &[&Type]) -> Result<Vec<Type>> {
+    let (limit, most) = (spec.limit, Loop::MOST_TRIPS);
     ensure!(
-        spec.limit <= limits::LOOP_TRIPS,
-        "{} iterations are over the limit of {}",
-        spec.limit,
-        limits::LOOP_TRIPS
+        limit <= most || (!spec.has_limit() && spec.condition.is_some()),
+        "{limit} trips are over the limit of {most}"
     );
     let counter = Type::new(ElementType::I32, []);
     let arguments = [&[&counter], operands].concat();

@@ -111,7 +111,7 @@ impl<'a, 'text> Parser<'a, 'text> {
             "fusion" => Op::Fusion(self.body()?),
             "fold" => Op::Fold { axes: numbers(self.lexer, "axes")?, body: self.body()? },
             "loop" => {
-                let limit = self.lexer.key("limit")?.number()?;
+                let limit = self.lexer.key("limit")?.number::<u32>()? as usize;
                 let carried = self.lexer.key("carried")?.number()?;
                 let first = self.body()?;
                 let (condition, body) = if self.lexer.peek() == "{" {
@@ -140,6 +140,7 @@ fn flat_op(lexer: &mut Lexer, name: &str) -> Result<Option<Op>> {
         "constant" => Op::Constant(tensor(lexer)?),
         "lookup" => Op::Lookup(tensor(lexer)?),
         "iota" => Op::Iota { ty: ty(lexer)?, axis: lexer.key("axis")?.number()? },
+        "require" => Op::Require(lexer.key("fault")?.read("a fault", Fault::from_name)?),
         "select" => Op::Select,
         "convert" => Op::Convert(element(lexer.key("to")?)?),
         "bitcast" => Op::Bitcast(element(lexer.key("to")?)?),

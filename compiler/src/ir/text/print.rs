@@ -40,6 +40,7 @@ impl Op {
             Self::ReduceWindow { .. } => "reduce_window",
             Self::Shape(_) => "shape",
             Self::ShapeN(_) => "shape_n",
+            Self::Require(_) => "require",
             Self::Loop(_) => "loop",
             Self::Case(_) => "case",
             Self::Fusion(_) => "fusion",
@@ -189,6 +190,7 @@ fn attributes(op: &Op) -> String {
         ),
         Op::Reduce { op, axes } => format!(" op={}{}", op.name(), plain("axes", axes)),
         Op::ReduceWindow { op, window: axes } => format!(" op={}{}", op.name(), window(axes)),
+        Op::Require(fault) => format!(" fault={}", fault.name()),
         Op::Loop(Loop { limit, carried, .. }) => format!(" limit={limit} carried={carried}"),
         _ => String::new(),
     }

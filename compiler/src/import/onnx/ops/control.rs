@@ -6,7 +6,7 @@ use super::{
     nested::{Nested, position},
     prelude::*,
 };
-use crate::{import::onnx::scope::Scope, limits};
+use crate::import::{loops, onnx::scope::Scope};
 
 /// The value of a condition or a count, if it is known at build time.
 fn known(g: &Graph, c: &Call, value: Value) -> Option<i128> {
@@ -105,22 +105,17 @@ pub(crate) fn repeat(g: &mut Graph, c: &Call) -> Result<Vec<Value>> {
         count.is_some() || proceed.is_some(),
         "it has neither a count nor a condition, so it never ends"
     );
-    repeat_while(g, c, &step, count, proceed, [&carried, captured])
+    repeat_while(g, &step, count, proceed, [&carried, captured])
 }
 
-/// A loop that ends by its `count`, by its condition, or at the limit on iterations.
+/// A loop that ends by its `count`, or by its condition.
 fn repeat_while(
     g: &mut Graph,
-    c: &Call,
     step: &Graph,
     count: Option<Value>,
     proceed: Option<Value>,
     [carried, captured]: [&[Value]; 2],
 ) -> Result<Vec<Value>> {
-    let most = limits::LOOP_TRIPS as i128;
-    let limit = count
-        .and_then(|count| known(g, c, count))
-        .map_or(most, |count| count.clamp(0, most)) as usize;
     let (always, endless) = (g.scalar(Bool, true), g.scalar(I64, i64::MAX));
     let (first, count) =
         (g.reshape(proceed.unwrap_or(always), &[])?, g.reshape(count.unwrap_or(endless), &[])?);
@@ -137,8 +132,7 @@ fn repeat_while(
         next.truncate(1 + carried.len());
         Ok(next)
     })?;
-    let spec = Loop { limit, carried: 1 + carried.len(), condition: Some(condition), body };
-    Ok(g.add_multiple(Op::Loop(spec), &operands)?.split_off(1))
+    Ok(loops::repeat_while(g, [condition, body], &operands)?.split_off(1))
 }
 
 pub(crate) fn scan(g: &mut Graph, c: &Call) -> Result<Vec<Value>> {

@@ -16,18 +16,26 @@ fn from_start(g: &mut Graph, indices: Value, sizes: &[usize]) -> Result<Value> {
     g.select(is_negative, raised, indices)
 }
 
+/// As [`from_start`], for indices that ONNX requires to be in range.
+fn in_range(g: &mut Graph, indices: Value, sizes: &[usize]) -> Result<Value> {
+    let raised = from_start(g, indices, sizes)?;
+    let Some(known) = g.as_constant(indices) else {
+        return g.require_in_range(raised, sizes);
+    };
+    let mut pairs = known.ints().into_iter().zip(sizes.iter().cycle());
+    match pairs.find(|&(index, &size)| !(-(size as i64)..size as i64).contains(&index)) {
+        Some((index, size)) => bail!("the index {index} is out of range for {size} entries"),
+        None => Ok(raised),
+    }
+}
+
 /// The indices in input 1, along the attribute `axis` of input 0, and that axis.
 fn along_axis(g: &mut Graph, c: &Call) -> Result<(Value, usize)> {
     let (x, indices) = (c.input(0)?, c.input(1)?);
     let axis = c.axis(0, g.rank(x))?;
     let size = g.dims(x)[axis];
-    if let Some(known) = g.as_constant(indices) {
-        let is_outside = |index: &i64| !(-(size as i64)..size as i64).contains(index);
-        if let Some(index) = known.ints().into_iter().find(is_outside) {
-            bail!("the index {index} is out of range for axis {axis} of {}", g.ty(x));
-        }
-    }
-    Ok((from_start(g, indices, &[size])?, axis))
+    let place = format!("axis {axis} of {}", g.ty(x));
+    Ok((in_range(g, indices, &[size]).map_err(|error| error.at(place))?, axis))
 }
 
 pub(crate) fn gather(g: &mut Graph, c: &Call) -> Result<Value> {
@@ -55,7 +63,7 @@ fn coordinates(g: &mut Graph, c: &Call, first: usize) -> Result<Value> {
     let sizes = sizes
         .ok_or_else(|| error!("{} does not hold coordinates into {}", g.ty(indices), g.ty(x)))?
         .to_vec();
-    from_start(g, indices, &sizes)
+    in_range(g, indices, &sizes)
 }
 
 pub(crate) fn gather_nd(g: &mut Graph, c: &Call) -> Result<Value> {
@@ -119,7 +127,8 @@ pub(crate) fn reverse_sequence(g: &mut Graph, c: &Call) -> Result<Value> {
     let axes = axes_of(&[c.int("batch_axis", 1)?, c.int("time_axis", 0)?], dims.len())?;
     let mut per_batch = vec![1; dims.len()];
     per_batch[axes[0]] = dims[axes[0]];
-    let lengths = g.reshape(c.input(1)?, &per_batch)?;
+    let lengths = g.require_in_range(c.input(1)?, &[dims[axes[1]] + 1])?;
+    let lengths = g.reshape(lengths, &per_batch)?;
     let times = g.iota(g.element(lengths), &dims, axes[1])?;
     let last = g.binary_with(Sub, lengths, 1)?;
     let (mirrored, is_inside) = (g.binary(Sub, last, times)?, g.binary(Le, times, last)?);

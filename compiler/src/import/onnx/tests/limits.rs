@@ -162,5 +162,5 @@ fn too_many_trips() {
     let body =
         body.with(1, node("Relu", "a", "b")).with(12, field(1, "go")).with(12, field(1, "b"));
     let graph = graph(&[2], &[node("Loop", "count  x", "y").subgraph("body", &body)]);
-    check_refusal(model(graph.with(5, int64s("count", &[], &[2_000_000]))), "1048576");
+    check_refusal(model(graph.with(5, int64s("count", &[], &[3_000_000_000]))), "2147483647");
 }

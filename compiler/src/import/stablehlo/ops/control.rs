@@ -5,8 +5,11 @@ use std::{collections::HashMap, sync::Arc};
 use crate::{
     Result,
     error::{bail, ensure, error},
-    import::stablehlo::{call::Call, literal::unescape, syntax::Region},
-    ir::{ElementType, Graph, Loop, Op, Tensor, Type, UnaryOp, Value},
+    import::{
+        loops,
+        stablehlo::{call::Call, literal::unescape, syntax::Region},
+    },
+    ir::{ElementType, Graph, Op, Tensor, Type, UnaryOp, Value},
     limits,
 };
 
@@ -146,13 +149,8 @@ pub(super) fn repeat(call: &mut Call) -> Result<Vec<Value>> {
     let condition = passage.graph(call, condition, &leading, arguments)?;
     let mut body = passage.graph(call, body, &leading, arguments)?;
     body.results = pick(&body.results, &carried);
-    let spec = Loop {
-        limit: limits::LOOP_TRIPS,
-        carried: carried.len(),
-        condition: Some(Arc::new(condition)),
-        body: Arc::new(body),
-    };
-    let results = call.graph.add_multiple(Op::Loop(spec), &[initial, passage.passed].concat())?;
+    let operands = [initial, passage.passed].concat();
+    let results = loops::repeat_while(call.graph, [condition, body].map(Arc::new), &operands)?;
     carried.iter().zip(results).for_each(|(&n, result)| values[n] = result);
     Ok(values)
 }

@@ -20,7 +20,11 @@ fn fixture(name: &str) -> String {
 }
 
 fn import_with(bytes: impl AsRef<[u8]>, shapes: Option<&[Vec<usize>]>) -> Result<Graph> {
-    let options = Options { input_shapes: shapes.map(<[_]>::to_vec), ..Options::default() };
+    let options = Options {
+        input_shapes: shapes.map(<[_]>::to_vec),
+        max_trips: Some(1000),
+        ..Options::default()
+    };
     import::from_bytes(bytes.as_ref(), &mut Context::new("model.mlir".as_ref(), &options))
 }
 

@@ -9,15 +9,29 @@ pub fn gather(graph: &mut Graph, call: &Call) -> Result<Value> {
         count @ 0.. => count as usize,
         from_end => resolve_axis(from_end, graph.rank(indices))?,
     };
+    let indices = graph.require_in_range(indices, &[graph.dims(x)[axis]])?;
     graph.add(Op::Gather { axis, batch }, &[x, indices])
 }
 
+/// `indices`, whose last axis has to hold coordinates within `x`.
+fn coordinates(graph: &mut Graph, indices: Value, x: Value) -> Result<Value> {
+    let sizes = graph.dims(indices).last().and_then(|&count| graph.dims(x).get(..count));
+    match sizes.filter(|sizes| !sizes.is_empty()).map(<[_]>::to_vec) {
+        Some(sizes) => graph.require_in_range(indices, &sizes),
+        None => bail!("{} does not hold coordinates into {}", graph.ty(indices), graph.ty(x)),
+    }
+}
+
 pub fn gather_nd(graph: &mut Graph, call: &Call) -> Result<Value> {
-    graph.gather_nd(call.input(0)?, call.input(1)?, 0)
+    let x = call.input(0)?;
+    let indices = coordinates(graph, call.input(1)?, x)?;
+    graph.gather_nd(x, indices, 0)
 }
 
 pub fn embedding_lookup(graph: &mut Graph, call: &Call) -> Result<Value> {
     let (indices, table) = (call.input(0)?, call.input(1)?);
+    let entries = graph.dims(table).first().copied().unwrap_or(1);
+    let indices = graph.require_in_range(indices, &[entries])?;
     let rows = graph.gather(table, indices, 0)?;
     if graph.element(table) == call.output_element()? {
         return Ok(rows);
@@ -34,7 +48,8 @@ pub fn embedding_lookup(graph: &mut Graph, call: &Call) -> Result<Value> {
 pub fn scatter_nd(graph: &mut Graph, call: &Call) -> Result<Value> {
     let updates = call.input(1)?;
     let zeros = graph.fill(graph.element(updates), &call.sizes(graph, 2)?, 0)?;
-    graph.scatter_nd(zeros, call.input(0)?, updates, Some(Add))
+    let indices = coordinates(graph, call.input(0)?, zeros)?;
+    graph.scatter_nd(zeros, indices, updates, Some(Add))
 }
 
 pub fn one_hot(graph: &mut Graph, call: &Call) -> Result<Value> {

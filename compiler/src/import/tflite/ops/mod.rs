@@ -28,7 +28,6 @@ mod weighted;
 
 pub(super) use control::Pieces;
 pub(super) use list::{BUILTIN, CUSTOM};
-pub(super) use lstm::LastSteps;
 
 /// What nearly every lowering needs.
 mod prelude {

@@ -3,13 +3,21 @@
 use std::fs;
 
 use crate::{
-    Result, canonicalise,
+    Options, Result, State,
+    import::{self, Context},
     ir::{Graph, Op},
-    limits::LOOP_TRIPS,
 };
 
+fn import_with(file: &str, options: &Options) -> Result<Graph> {
+    let path = super::fixtures().join("stateful").join(file);
+    import::from_bytes(&fs::read(&path).unwrap(), &mut Context::new(&path, options))
+}
+
 fn import(file: &str) -> Result<Graph> {
-    super::import(&fs::read(super::fixtures().join("stateful").join(file)).unwrap())
+    import_with(
+        file,
+        &Options { state: Some(State::Keep), max_trips: Some(77), ..Options::default() },
+    )
 }
 
 /// The limit of each loop, outer ones first, and whether it tests a condition.
@@ -32,7 +40,7 @@ fn loops_stay_loops_with_the_least_limit_that_their_counters_give() {
         ("exported_nested", &[(4, false), (2, false)]),
         ("exported_variable_in_loop", &[(300, false)]),
         ("while_data_bounded", &[(5, true)]),
-        ("while_data", &[(LOOP_TRIPS, true)]),
+        ("while_data", &[(77, true)]),
         ("while_growing", &[]),
     ];
     for (name, expected) in cases {
@@ -45,7 +53,8 @@ fn loops_stay_loops_with_the_least_limit_that_their_counters_give() {
 fn every_comparison_of_a_counter_gives_a_count() {
     for comparison in ["less", "less_equal", "greater", "greater_equal", "not_equal"] {
         let graph = import(&format!("while_{comparison}/model.tflite")).unwrap();
-        assert!(matches!(loops(&graph)[..], [(..=7, false)]), "{comparison}");
+        // A loop of one trip or none is no loop.
+        assert!(matches!(loops(&graph)[..], [] | [(2..=7, false)]), "{comparison}");
     }
 }
 
@@ -56,7 +65,6 @@ fn refusals_name_the_cause_and_the_way_out() {
         ("recursive_loop", "subgraph 0 calls itself", "as a loop"),
         ("recursive_start", "subgraph 0 calls itself", "as a loop"),
         ("uneven_branches", "branches give different", "the same shapes"),
-        ("too_many_trips", "the limit is 1048576", "fewer steps"),
         ("growing_without_bound", "its body turns f32[", "the final size"),
         ("resized_variable", "in a variable of f32[17]", "one shape"),
         ("slice_of_any_size", "size of the slice in tensor 3", "a fixed size"),
@@ -84,8 +92,24 @@ fn inconsistencies_are_named() {
 }
 
 #[test]
-fn a_loop_whose_counter_stands_still_is_refused() {
-    let graph = import("refused/endless.tflite").unwrap();
-    let error = canonicalise::run(&graph).unwrap_err().to_string();
-    assert!(error.starts_with(r#"operator 0 (WHILE, "t2"): no input decides"#), "{error}");
+fn a_long_loop_makes_all_its_trips() {
+    let graph = import("refused/too_many_trips.tflite").unwrap();
+    assert!(matches!(loops(&graph)[..], [(1_048_577.., false)]));
+}
+
+#[test]
+fn what_the_file_cannot_say_is_asked_for() {
+    for (file, option) in [
+        ("while_data/model.tflite", "max_trips"),
+        ("refused/endless.tflite", "max_trips"),
+        ("lstm_i8/model.tflite", "state"),
+    ] {
+        let error = import_with(file, &Options::default()).unwrap_err();
+        assert_eq!(error.option(), Some(option), "{error}");
+        let text = error.to_string();
+        assert!(
+            text.starts_with("operator 0 (") && text.contains(&format!("`{option} = ")),
+            "{text}"
+        );
+    }
 }

@@ -7,11 +7,13 @@ use std::sync::Arc;
 use super::function::{Function, Shared, known};
 use crate::{
     Result,
-    counting::{Counter, Trips},
     error::{bail, ensure, error},
     eval,
-    import::tflite::{call::Call, scope::Scope},
-    ir::{ElementType, Graph, Loop, Op, Tensor, Type, Value},
+    import::{
+        loops,
+        tflite::{call::Call, scope::Scope},
+    },
+    ir::{ElementType, Graph, Type, Value},
     limits,
 };
 
@@ -57,8 +59,6 @@ enum Role {
     Known,
     /// It never changes.
     Captured,
-    /// It follows from the number of the trip.
-    Counter(Counter),
     Carried,
 }
 
@@ -122,44 +122,11 @@ impl<'a> While<'a> {
         }
     }
 
-    /// The positions of the arguments that the condition and the body take as parameters.
-    fn passed(&self) -> Vec<usize> {
-        self.positions(|role| !matches!(role, Role::Known))
-    }
-
     fn positions(&self, wanted: fn(Role) -> bool) -> Vec<usize> {
         (0..self.roles.len()).filter(|&n| wanted(self.roles[n])).collect()
     }
 
-    /// The most trips, and whether the loop always makes so many. If it does, counters get their role.
-    fn count_trips(&mut self, graph: &Graph) -> Result<(usize, bool)> {
-        let (body, passed) = (&self.body.graph, self.passed());
-        let counter = |(&n, &parameter): (&usize, &Value)| {
-            let start = known(graph, self.arguments[n])?.splat()?.int();
-            Counter::find(body, parameter, body.results[n], start)
-        };
-        let counters: Vec<_> = passed.iter().zip(body.parameters()).map(counter).collect();
-        let condition = &self.condition.graph;
-        let trips = Trips::of(condition, &|value| match *condition.op(value) {
-            Op::Parameter { index, .. } => *counters.get(index)?,
-            _ => None,
-        });
-        let limit = limits::LOOP_TRIPS as i128;
-        let (Some(count), true) = (trips.at_most, trips.is_exact) else {
-            return Ok((trips.at_most.unwrap_or(limit).min(limit) as usize, false));
-        };
-        if count > limit {
-            let error = error!("it runs {count} times, and the limit is {limit}");
-            return Err(error.help("take fewer steps in a run, and keep the state in variables"));
-        }
-        for (n, counter) in passed.into_iter().zip(counters) {
-            self.roles[n] = counter.map_or(self.roles[n], Role::Counter);
-        }
-        Ok((count as usize, true))
-    }
-
-    fn append(mut self, graph: &mut Graph, scope: &mut Scope) -> Result<Vec<Value>> {
-        let (limit, is_exact) = self.count_trips(graph)?;
+    fn append(self, graph: &mut Graph, scope: &mut Scope) -> Result<Vec<Value>> {
         let shared = Shared::read(graph, scope, [&self.condition, &self.body])?;
         let carried = self.positions(|role| matches!(role, Role::Carried));
         let captured = self.positions(|role| matches!(role, Role::Captured));
@@ -170,72 +137,36 @@ impl<'a> While<'a> {
         let nested = |function: &Function, finish: &Finish| -> Result<Arc<Graph>> {
             Graph::function(types.clone(), |nested, inputs| {
                 nested.origin = graph.origin.clone();
-                let (arguments, mut variables) =
-                    self.unpack(nested, inputs, graph, shared.values.len())?;
+                let (arguments, mut variables) = self.unpack(inputs, shared.values.len());
                 let outputs = function.apply(nested, &arguments, &shared, &mut variables)?;
                 finish(nested, outputs, variables)
             })
         };
-        let test = || {
-            nested(&self.condition, &|graph, outputs, _| Ok(vec![graph.reshape(outputs[0], &[])?]))
-        };
-        let spec = Loop {
-            limit,
-            carried: carried.len() + shared.values.len(),
-            condition: (!is_exact).then(test).transpose()?,
-            body: nested(&self.body, &|_, outputs, variables| {
-                Ok(carried.iter().map(|&n| outputs[n]).chain(variables).collect())
-            })?,
-        };
-        let mut last = graph.add_multiple(Op::Loop(spec), &operands)?;
+        let condition = nested(&self.condition, &|graph, outputs, _| {
+            Ok(vec![graph.reshape(outputs[0], &[])?])
+        })?;
+        let body = nested(&self.body, &|_, outputs, variables| {
+            Ok(carried.iter().map(|&n| outputs[n]).chain(variables).collect())
+        })?;
+        let mut last = loops::repeat_while(graph, [condition, body], &operands)?;
         shared.write(graph, scope, &mut last)?;
-        self.results(graph, &last, limit)
+        let mut results = self.arguments.to_vec();
+        carried.into_iter().zip(last).for_each(|(n, value)| results[n] = value);
+        Ok(results)
     }
 
     /// From the parameters of a loop's graph, to the passed arguments and `count` variables.
-    fn unpack(
-        &self,
-        nested: &mut Graph,
-        inputs: &[Value],
-        outer: &Graph,
-        count: usize,
-    ) -> Result<(Vec<Value>, Vec<Value>)> {
+    fn unpack(&self, inputs: &[Value], count: usize) -> (Vec<Value>, Vec<Value>) {
         let carried = self.positions(|role| matches!(role, Role::Carried)).len();
         let (carried, rest) = inputs[1..].split_at(carried);
         let (variables, captured) = rest.split_at(count);
         let (mut carried, mut captured) = (carried.iter(), captured.iter());
-        let mut arguments = Vec::new();
-        for (role, &argument) in self.roles.iter().zip(self.arguments) {
-            match *role {
-                Role::Known => {}
-                Role::Captured => arguments.extend(captured.next()),
-                Role::Carried => arguments.extend(carried.next()),
-                Role::Counter(Counter { start, step }) => {
-                    let ty = outer.ty(argument);
-                    arguments.push(nested.formula([inputs[0]], |[trip]| {
-                        (trip.to(ty.element) * step + start).reshape(ty.dims())
-                    })?);
-                }
-            }
-        }
-        Ok((arguments, variables.to_vec()))
-    }
-
-    /// The operator's outputs, given the `last` carried values of a loop of `trips`.
-    fn results(&self, graph: &mut Graph, last: &[Value], trips: usize) -> Result<Vec<Value>> {
-        let (mut last, mut results) = (last.iter(), Vec::new());
-        for (role, &argument) in self.roles.iter().zip(self.arguments) {
-            match *role {
-                Role::Known | Role::Captured => results.push(argument),
-                Role::Carried => results.extend(last.next()),
-                Role::Counter(Counter { start, step }) => {
-                    let end = start + step * trips as i128;
-                    let end = Tensor::filled(graph.element(argument), graph.dims(argument), end)?;
-                    results.push(graph.constant(end));
-                }
-            }
-        }
-        Ok(results)
+        let arguments = self.roles.iter().filter_map(|role| match role {
+            Role::Known => None,
+            Role::Captured => captured.next(),
+            Role::Carried => carried.next(),
+        });
+        (arguments.copied().collect(), variables.to_vec())
     }
 }
 

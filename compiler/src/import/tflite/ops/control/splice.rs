@@ -7,9 +7,9 @@ use std::collections::HashMap;
 
 use crate::{
     Result,
-    counting::Source,
     error::error,
     import::tflite::{call::resolve_axis, schema::Operator, scope::Scope},
+    induction::Affine,
     ir::{Graph, Value},
 };
 
@@ -22,7 +22,7 @@ pub struct Pieces(HashMap<usize, Piece>);
 struct Piece {
     whole: Value,
     axis: usize,
-    cut: Source,
+    cut: Affine,
     is_head: bool,
 }
 
@@ -75,6 +75,8 @@ impl Scope<'_, '_> {
             return Ok(None);
         }
         let position = head.cut.value(graph)?;
+        let room = graph.dims(head.whole)[axis].saturating_sub(graph.dims(item)[axis]);
+        let position = graph.require_in_range(position, &[room + 1])?;
         graph.with_layer_at(head.whole, axis, position, item).map(Some)
     }
 }
@@ -88,7 +90,7 @@ impl Piece {
         }
         let mut piece = None;
         for (axis, &length) in dims.iter().enumerate() {
-            let [begin, size] = [begin, size].map(|vector| Source::of(graph, vector, axis));
+            let [begin, size] = [begin, size].map(|vector| Affine::of(graph, vector, axis));
             let (cut, is_head) = match (begin.constant(), size.constant()) {
                 (Some(0), Some(size)) if size == -1 || size == length as i128 => continue,
                 (Some(0), None) if piece.is_none() => (size, true),

@@ -1,10 +1,9 @@
 //! `x[i]` for an index that is not known until the model runs, which arrives as STRIDED_SLICE.
 
 use crate::{
-    Result,
-    counting::Source,
-    eval,
+    Result, eval,
     import::tflite::{schema::Operator, scope::Scope},
+    induction::Affine,
     ir::{Graph, Value},
 };
 
@@ -37,9 +36,10 @@ impl Scope<'_, '_> {
         }
         for axis in (0..count).rev().filter(|axis| picked >> axis & 1 == 1) {
             let (index, length) =
-                (Source::of(graph, begin, axis).value(graph)?, graph.dims(x)[axis]);
+                (Affine::of(graph, begin, axis).value(graph)?, graph.dims(x)[axis]);
             x = graph.formula([x, index], |[x, index]| {
-                x.gather(index.lt(0).select(index + length, index), axis)
+                let index = index.lt(0).select(index + length, index);
+                x.gather(index.then(|graph, it| graph.require_in_range(it, &[length])), axis)
             })?;
         }
         Ok(Some(x))

@@ -34,7 +34,7 @@ pub fn post_process(graph: &mut Graph, call: &Call) -> Result<Vec<Value>> {
 }
 
 fn suppression(options: &CustomOptions) -> Result<Suppression> {
-    let detections = options.size("max_detections", 1..=crate::limits::LOOP_TRIPS)?;
+    let detections = options.size("max_detections", 1..=1 << 20)?;
     let most_overlap = options.number("nms_iou_threshold")? as f32;
     ensure!(
         most_overlap > 0.0 && most_overlap <= 1.0,

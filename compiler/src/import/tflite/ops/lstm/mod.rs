@@ -1,15 +1,14 @@
 //! UNIDIRECTIONAL_SEQUENCE_LSTM, as a loop over time.
 //!
 //! The matrices of the four gates are stacked, so that a step is two dense layers and one pass over
-//! the units. The hidden and cell states are variable tensors, and outlive the run.
+//! the units. The hidden and cell states are variable tensors, which outlive the run or not, as the
+//! `state` option says.
 
 mod float;
 mod integer;
-mod last_step;
-
-pub use last_step::LastSteps;
 
 use super::prelude::*;
+use crate::State;
 
 // The first of four inputs each, for the input, forget, cell and output gates.
 const INPUT_WEIGHTS: usize = 1;
@@ -43,12 +42,34 @@ pub fn lstm(graph: &mut Graph, call: &Call, scope: &mut Scope) -> Result<Vec<Val
     };
     let dims = [graph.dims(x)[1 - time], units];
     let (hidden, cell) = (call.input_info(HIDDEN)?, call.input_info(CELL)?);
-    let states = [scope.variable(graph, hidden, &dims)?, scope.variable(graph, cell, &dims)?];
+    let state = chosen_state(scope.lowering.lstm_state, graph.dims(x)[time])?;
+    let [first_hidden, first_cell] = [hidden, cell].map(|info| match state {
+        State::Reset if scope.values[info.index].is_none() => {
+            Ok(graph.constant(info.blank(&dims)?))
+        }
+        _ => scope.variable(graph, info, &dims),
+    });
+    let states = [first_hidden?, first_cell?];
     let results = scan(graph, x, time, states, &step)?;
     scope.set_variable(graph, hidden.index, results[1])?;
     scope.set_variable(graph, cell.index, results[2])?;
-    scope.last_steps.insert(results[0], time, results[1]);
     Ok(vec![results[0]])
+}
+
+/// A layer of one step would be of no use if it forgot, so only a longer one has two readings.
+fn chosen_state(option: Option<State>, steps: usize) -> Result<State> {
+    option.or((steps == 1).then_some(State::Keep)).ok_or_else(|| {
+        error!(
+            "the file cannot say whether this LSTM of {steps} steps remembers one run in the next"
+        )
+        .note("a Keras LSTM starts each sequence from zero, unless it has `stateful=True`")
+        .note("TFLite Micro carries the state over either way, which is wrong for the first kind")
+        .help(
+            "set `state = \"reset\"` if each input is a sequence of its own, or \
+                 `state = \"keep\"` if each continues the one before",
+        )
+        .blame("state")
+    })
 }
 
 /// Every hidden state along the axis `time` of `x`, then the last hidden and cell states.

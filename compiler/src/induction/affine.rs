@@ -6,17 +6,17 @@ use crate::{
 };
 
 /// Steps back through a graph after which a search gives up.
-pub(super) const MOST_STEPS: usize = 64;
+const MOST_STEPS: usize = 64;
 
 /// An integer as an element of a value that is not known at build time, plus a constant.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) struct Source {
+pub(crate) struct Affine {
     /// The value and the element's flat index; nothing if the integer is constant.
     pub base: Option<(Value, usize)>,
     pub offset: i128,
 }
 
-impl Source {
+impl Affine {
     /// Follows element `index` of `value` back through reshapes, joins and constant additions.
     pub fn of(graph: &Graph, mut value: Value, mut index: usize) -> Self {
         let number = |value| Some(eval::constant(graph, value)?.splat()?.int());

@@ -3,12 +3,15 @@
 use crate::{
     eval::scalar,
     fixed_point::Multiplier,
-    ir::{BinaryOp, ElementType, Op, Requantize, Scalar},
+    ir::{BinaryOp, ElementType, Graph, Node, Op, Requantize, Scalar, Value},
 };
 
+/// Elements in the longest constant whose bounds are looked for: a list of indices, not weights.
+const MOST_SCANNED: usize = 256;
+
 /// The integers from `low` to `high`, both included.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Interval {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Interval {
     pub low: i128,
     pub high: i128,
 }
@@ -62,6 +65,66 @@ impl Interval {
         by(other.low).hull(by(other.high))
     }
 
+    /// The bounds of each node of `graph`, given those of its parameters.
+    pub fn of_nodes(graph: &Graph, parameters: &[Self]) -> Vec<Self> {
+        let mut all = Vec::<Self>::with_capacity(graph.node_count());
+        for (_, node) in graph.nodes() {
+            let operand = |x: Value| all[x.node.index()].wrapped(graph.element(x));
+            all.push(match node.op {
+                Op::Parameter { index, .. } => parameters[index],
+                _ if node.types.len() == 1 => Self::of_result(graph, node, 0, &operand),
+                _ => Self::ANY,
+            });
+        }
+        all
+    }
+
+    /// The bounds of result `number` of `node`, given those of each `operand`.
+    pub fn of_result(
+        graph: &Graph,
+        node: &Node,
+        number: usize,
+        operand: &dyn Fn(Value) -> Self,
+    ) -> Self {
+        let element = node.types[number].element;
+        let hull = |values: &[Value]| values.iter().map(|&x| operand(x)).reduce(Self::hull);
+        let bounds = match &node.op {
+            _ if element.is_float() => None,
+            Op::Constant(tensor)
+                if tensor.count() == 1
+                    || (element.size() >= 4 && tensor.count() <= MOST_SCANNED) =>
+            {
+                tensor.scalars().map(|x| Self::point(x.int())).reduce(Self::hull)
+            }
+            Op::Iota { ty, axis } => {
+                Some(Self::new(0, ty.dims()[*axis].max(1) as i128 - 1).wrapped(element))
+            }
+            Op::Reshape(_)
+            | Op::Transpose(_)
+            | Op::Broadcast(_)
+            | Op::Slice(_)
+            | Op::Reverse(_)
+            | Op::Gather { .. }
+            | Op::DynamicSlice(_)
+            | Op::Require(_) => hull(&node.operands[..1]),
+            Op::Concatenate(_) | Op::Pad(_) => hull(&node.operands),
+            // As in an argmax: each step keeps its accumulator, or takes the element.
+            Op::Fold { body, .. } => {
+                let (inputs, next) = (node.operands.len() / 2, body.results[number]);
+                let own = [number, inputs + number].map(|at| body.parameters()[at]);
+                let picks = *body.op(next) == Op::Select
+                    && body.operands(next)[1..].iter().all(|x| own.contains(x));
+                hull(&[number, inputs + number].map(|at| node.operands[at])).filter(|_| picks)
+            }
+            op if op.is_elementwise() => {
+                let operands: Vec<_> = node.operands.iter().map(|&x| operand(x)).collect();
+                Some(Self::elementwise(op, &operands, graph.element(node.operands[0]), element))
+            }
+            _ => None,
+        };
+        bounds.unwrap_or(Self::of(element))
+    }
+
     /// The results, of type `to`, of `op` on `operands` of which the first has the type `from`.
     pub fn elementwise(op: &Op, operands: &[Self], from: ElementType, to: ElementType) -> Self {
         if from.is_float() || to.is_float() {
@@ -73,7 +136,11 @@ impl Interval {
         }
         match (op, operands) {
             (Op::Convert(_), &[x]) => x.wrapped(to),
-            (Op::Select, &[_, a, b]) => a.hull(b),
+            (Op::Select, &[condition, a, b]) => match condition.as_point() {
+                Some(0) => b,
+                Some(_) => a,
+                None => a.hull(b),
+            },
             (&Op::Binary(op), &[a, b]) => binary(op, a, b).wrapped(to),
             (Op::Requantize(spec), &[x, mantissa, shift]) => requantized(spec, x, mantissa, shift)
                 .unwrap_or(Self::new(spec.min.into(), spec.max.into())),
@@ -90,6 +157,13 @@ fn binary(op: BinaryOp, a: Interval, b: Interval) -> Interval {
         BinaryOp::Min => Interval::new(a.low.min(b.low), a.high.min(b.high)),
         BinaryOp::Max => Interval::new(a.low.max(b.low), a.high.max(b.high)),
         BinaryOp::And if b.low >= 0 => Interval::new(0, b.high),
+        BinaryOp::Rem if b.low > 0 => {
+            Interval::new(a.low.clamp(1 - b.high, 0), a.high.clamp(0, b.high - 1))
+        }
+        BinaryOp::Lt => Interval::new((a.high < b.low).into(), (a.low < b.high).into()),
+        BinaryOp::Le => Interval::new((a.high <= b.low).into(), (a.low <= b.high).into()),
+        BinaryOp::Gt => binary(BinaryOp::Lt, b, a),
+        BinaryOp::Ge => binary(BinaryOp::Le, b, a),
         BinaryOp::Div | BinaryOp::DivRounded if b.low == b.high && b.low > 0 => {
             let half = if op == BinaryOp::Div { 0 } else { b.low / 2 };
             let over = |end: i128| (end + end.signum() * half) / b.low;

@@ -1,0 +1,114 @@
+//! What a struct keeps from one run to the next: its state, its faults, and any unfinished run.
+
+use std::ops::Range;
+
+use proc_macro2::{Literal, TokenStream};
+use quote::quote;
+
+use super::number;
+use crate::{kernels::Weights, lower::Lowered, memory::Plan};
+
+pub(super) struct Lifecycle {
+    /// Of the model's own state.
+    pub state_bytes: usize,
+    /// The part of the arena that does not outlive a run.
+    pub arena: Range<usize>,
+    started_flag: Option<usize>,
+    /// The offset of the byte of faults, if there can be any.
+    faults: Option<usize>,
+}
+
+impl Lifecycle {
+    pub fn new(lowered: &Lowered, plan: &Plan) -> Self {
+        Self {
+            state_bytes: lowered.state_bytes(),
+            arena: plan.arena.clone(),
+            started_flag: plan.started_flag,
+            faults: plan.states.last().copied().filter(|_| lowered.keeps_faults),
+        }
+    }
+
+    pub fn can_fault(&self) -> bool {
+        self.faults.is_some()
+    }
+
+    fn if_stateful(&self, stateful: TokenStream, otherwise: TokenStream) -> TokenStream {
+        if self.state_bytes > 0 { stateful } else { otherwise }
+    }
+
+    /// The type of the struct's field.
+    pub fn memory(&self) -> TokenStream {
+        let (rt, bytes) = (quote!(::microfuse::__rt), number(self.arena.end));
+        self.if_stateful(
+            quote!(#rt::Memory<#bytes, #rt::Bookmark<#bytes>>),
+            quote!(#rt::Memory<#bytes>),
+        )
+    }
+
+    pub fn methods(&self) -> TokenStream {
+        let memory = self.if_stateful(quote!(rt::stateful()), quote!(rt::stateless()));
+        let abandon = self.if_stateful(quote!(rt::abandon(&mut self.__memory);), quote!());
+        let cleared = self.started_flag.iter().chain(&self.faults).copied().map(number);
+        let faults = self.faults.map(number);
+        let faults = faults
+            .map_or(quote!(0), |at| quote!(rt::arena(&self.__memory).array::<u8, #at, 1>()[0]));
+        quote! {
+            /// A model that has not run yet. It is all zero bytes, so a `static` takes no flash.
+            #[must_use]
+            pub const fn new() -> Self { const { Self { __memory: #memory } } }
+
+            /// Returns any state to its initial value.
+            pub fn reset(&mut self) {
+                #abandon
+                #(rt::arena_mut(&mut self.__memory).share().cells::<u8, #cleared, 1>().set(0, 0);)*
+            }
+
+            /// What the last run did that the model's own format calls an error.
+            #[must_use]
+            pub fn faults(&self) -> ::microfuse::Faults { rt::faults(#faults) }
+        }
+    }
+
+    /// Finishes any run of `model` whose future was dropped.
+    pub fn finish(&self) -> TokenStream {
+        self.if_stateful(quote!(rt::finish(&mut model.__memory);), quote!())
+    }
+
+    /// The body of `run_async`, up to its result, where `load` puts the input in.
+    pub fn run_async(&self, load: &TokenStream) -> TokenStream {
+        self.if_stateful(
+            quote! {
+                rt::finish_async(SCHEDULE, &mut self.__memory).await;
+                #load
+                let resume = |arena: &mut __Arena, cursor: &mut rt::Cursor| rt::run_rest(SCHEDULE, arena, cursor);
+                rt::run_resumably(SCHEDULE, &mut self.__memory, resume).await;
+            },
+            quote!(#load rt::run_async(SCHEDULE, rt::arena_mut(&mut self.__memory)).await;),
+        )
+    }
+}
+
+/// The body of the function that gives the states their initial values.
+pub(super) fn prepare(lowered: &Lowered, plan: &Plan, weights: &mut Weights) -> TokenStream {
+    let Some(flag) = plan.started_flag.map(number) else {
+        return TokenStream::new();
+    };
+    let fills = lowered.states.iter().zip(&plan.states).map(|((view, initial), &offset)| {
+        let (start, end) = (number(offset), number(offset + view.bytes));
+        let pattern = match initial.splat() {
+            Some(_) => {
+                let element = Literal::byte_string(&initial.bytes()[..initial.element().size()]);
+                quote!(#element)
+            }
+            None => weights.slice(quote!(u8), initial.bytes().to_vec()),
+        };
+        quote!(arena.fill(#start..#end, #pattern);)
+    });
+    quote! {
+        let started = arena.share().cells::<u8, #flag, 1>();
+        if started.get(0) == 0 {
+            started.set(0, 1);
+            #(#fills)*
+        }
+    }
+}
