@@ -6,6 +6,7 @@ use microfuse_compiler::{Constant, ElementType, Graph, Value};
 use syn::{Block, Expr, ExprPath, Ident, Lit, Member, Pat, Stmt};
 
 use super::{
+    budget::Budget,
     literal::{Literal, Number},
     signature::{element_named, element_type},
     term::{At, Term, error},
@@ -17,6 +18,9 @@ pub(super) struct Builder {
     /// What `#[options(..)]` says.
     pub settings: crate::options::Settings,
     pub scope: HashMap<Ident, Term>,
+    /// Each name that the open blocks have bound, with what it meant before.
+    shadowed: Vec<(Ident, Option<Term>)>,
+    pub budget: Budget,
     /// Whether this is a branch of an `if` or the closure of a `map`, where no model can be called.
     pub is_elementwise: bool,
 }
@@ -28,7 +32,7 @@ impl Builder {
             let span = block.brace_token.span.close();
             return Err(syn::Error::new(span, "this block must end with its value, without a `;`"));
         };
-        let outer = self.scope.clone();
+        let outer = self.shadowed.len();
         for statement in statements {
             match statement {
                 Stmt::Local(syn::Local { pat, init: Some(init), .. }) if init.diverge.is_none() => {
@@ -44,7 +48,12 @@ impl Builder {
             }
         }
         let term = self.expr(last)?;
-        self.scope = outer;
+        for (name, before) in self.shadowed.drain(outer..).rev() {
+            match before {
+                Some(term) => self.scope.insert(name, term),
+                None => self.scope.remove(&name),
+            };
+        }
         Ok((term, last))
     }
 
@@ -52,7 +61,8 @@ impl Builder {
         match (pattern, term) {
             (Pat::Wild(_), _) => {}
             (Pat::Ident(name), term) if name.subpat.is_none() => {
-                self.scope.insert(name.ident.clone(), term);
+                let before = self.scope.insert(name.ident.clone(), term);
+                self.shadowed.push((name.ident.clone(), before));
             }
             (Pat::Tuple(patterns), Term::Tuple(terms)) if patterns.elems.len() == terms.len() => {
                 for (pattern, term) in patterns.elems.iter().zip(terms) {
@@ -82,6 +92,13 @@ impl Builder {
     }
 
     pub fn expr(&mut self, expr: &Expr) -> syn::Result<Term> {
+        self.budget.enter()?;
+        let term = self.evaluate(expr);
+        self.budget.leave();
+        term.and_then(|term| self.budget.spend_on(&term, expr).map(|()| term))
+    }
+
+    fn evaluate(&mut self, expr: &Expr) -> syn::Result<Term> {
         match expr {
             Expr::Array(array) => self.array(array),
             Expr::Binary(binary) => self.binary_operator(binary),

@@ -45,24 +45,30 @@ impl Builder {
         }
     }
 
-    pub fn sizes(&mut self, expr: &Expr, rank: usize, expected: &str) -> syn::Result<Vec<usize>> {
-        let size = |number| match number {
+    /// The shape of an array of sizes, and those sizes.
+    pub fn sizes(
+        &mut self,
+        expr: &Expr,
+        rank: usize,
+        expected: &str,
+    ) -> syn::Result<[Vec<usize>; 2]> {
+        let size = |&number| match number {
             Number::Int(x) => usize::try_from(x).ok(),
             Number::Float(_) => None,
         };
-        let sizes: Option<_> =
-            self.known(expr, rank, expected)?.numbers.into_iter().map(size).collect();
-        sizes.ok_or_else(|| {
+        let Literal { dims, numbers } = self.known(expr, rank, expected)?;
+        let sizes: Option<_> = numbers.iter().map(size).collect();
+        sizes.map(|sizes| [dims, sizes]).ok_or_else(|| {
             error(expr, format!("expected {expected}, with no fraction or minus sign"))
         })
     }
 
     pub fn size(&mut self, expr: &Expr) -> syn::Result<usize> {
-        Ok(self.sizes(expr, 0, "a whole number")?[0])
+        self.sizes(expr, 0, "a whole number").map(|[_, sizes]| sizes[0])
     }
 
     pub fn list(&mut self, expr: &Expr) -> syn::Result<Vec<usize>> {
-        self.sizes(expr, 1, "a list such as `[2, 3]`")
+        self.sizes(expr, 1, "a list such as `[2, 3]`").map(|[_, sizes]| sizes)
     }
 
     pub fn function(&mut self, call: &ExprCall) -> syn::Result<Term> {
@@ -95,6 +101,7 @@ impl Builder {
         };
         let mut inner = Closure::default();
         inner.body.is_elementwise = true;
+        inner.body.budget = self.budget.clone();
         let mut elements = Vec::new();
         for term in &terms {
             let operand = self.settle(term, None, &call.receiver)?;
@@ -105,6 +112,7 @@ impl Builder {
         names.sort_by_key(|&(name, _)| name);
         for (name, term) in names {
             let term = inner.capture(self, term).at(call)?;
+            self.budget.spend_on(&term, call)?;
             inner.body.scope.insert(name.clone(), term);
         }
         let Closure { mut body, operands } = inner;

@@ -1,5 +1,7 @@
 //! Numbers, and arrays of them, before they have an element type.
 
+use std::rc::Rc;
+
 use microfuse_compiler::{Binary, Constant, ElementType};
 use quote::ToTokens;
 
@@ -54,12 +56,13 @@ impl Number {
 #[derive(Clone)]
 pub(super) struct Literal {
     pub dims: Vec<usize>,
-    pub numbers: Vec<Number>,
+    /// Shared, as each mention of a name copies its term.
+    pub numbers: Rc<[Number]>,
 }
 
 impl Literal {
     pub fn scalar(number: Number) -> Self {
-        Self { dims: Vec::new(), numbers: vec![number] }
+        Self { dims: Vec::new(), numbers: [number].into() }
     }
 
     pub fn vector(sizes: &[usize]) -> Self {
@@ -72,7 +75,7 @@ impl Literal {
         let inner = rows.first().map_or(&[][..], |row| &row.dims);
         rows.iter().all(|row| row.dims == inner).then(|| Self {
             dims: [&[rows.len()], inner].concat(),
-            numbers: rows.iter().flat_map(|row| &row.numbers).copied().collect(),
+            numbers: rows.iter().flat_map(|row| row.numbers.iter()).copied().collect(),
         })
     }
 
@@ -80,10 +83,7 @@ impl Literal {
     pub fn row(&self, index: usize) -> Option<Self> {
         let (&count, dims) = self.dims.split_first().filter(|(count, _)| index < **count)?;
         let length = self.numbers.len() / count;
-        Some(Self {
-            dims: dims.to_vec(),
-            numbers: self.numbers[index * length..][..length].to_vec(),
-        })
+        Some(Self { dims: dims.to_vec(), numbers: self.numbers[index * length..][..length].into() })
     }
 
     pub fn is_float(&self) -> bool {
@@ -111,7 +111,7 @@ impl Literal {
             ));
         }
         let mut bytes = Vec::new();
-        for &number in &self.numbers {
+        for &number in self.numbers.iter() {
             let scalar = match number {
                 Number::Int(x) => Constant::from_integer(element, x),
                 Number::Float(x) => Constant::from_float(element, x),

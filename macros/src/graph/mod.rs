@@ -2,6 +2,7 @@
 //!
 //! Each expression gives a [`Term`](term::Term), and each failure is put on the tokens that caused it.
 
+mod budget;
 mod builder;
 mod calls;
 mod indexing;

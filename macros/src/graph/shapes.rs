@@ -33,6 +33,8 @@ impl Builder {
         });
         let ragged = || error(array, "the entries of this array differ in shape");
         if let Some(literals) = literals.collect::<Option<Vec<_>>>() {
+            // In advance, since a few names can stand for more numbers than memory holds.
+            self.budget.spend(literals.iter().map(|row| row.numbers.len()).sum(), array)?;
             return Literal::stack(&literals).map(Term::Literal).ok_or_else(ragged);
         }
         let mut rows = self.unify(&terms, &places(array))?;
@@ -48,6 +50,7 @@ impl Builder {
             && row.numbers.len().max(1).saturating_mul(count) <= LONGEST_REPEAT
             && let Some(rows) = Literal::stack(&vec![row; count])
         {
+            self.budget.spend(count, repeat)?;
             // With no rows, the stack cannot know their shape.
             return Ok(Term::Literal(Literal { dims: [&[count], &row.dims[..]].concat(), ..rows }));
         }
@@ -103,8 +106,8 @@ impl Builder {
     fn pad(&mut self, x: Value, call: &ExprMethodCall) -> syn::Result<Term> {
         let [widths, value] = arguments(call, "[[before, after], ..], value")?;
         let expected = "a `[before, after]` for each axis";
-        let cells = self.sizes(widths, 2, expected)?;
-        if self.known(widths, 2, expected)?.dims != [self.dims(x).len(), 2] {
+        let [dims, cells] = self.sizes(widths, 2, expected)?;
+        if dims != [self.dims(x).len(), 2] {
             return Err(error(widths, format!("expected {expected} of {:?}", self.dims(x))));
         }
         let widths: Vec<_> = cells.chunks_exact(2).map(|pair| (pair[0], pair[1])).collect();

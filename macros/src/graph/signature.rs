@@ -7,7 +7,7 @@ use syn::{
     token::Paren,
 };
 
-use super::term::error;
+use super::{budget::check_brackets, term::error};
 use crate::{expand::Declaration, options::Settings, platform::Platform};
 
 pub(crate) struct Function {
@@ -22,6 +22,7 @@ pub(crate) struct Function {
 
 impl Parse for Function {
     fn parse(input: ParseStream) -> syn::Result<Self> {
+        check_brackets(input.cursor().token_stream(), 0)?;
         let platform = input.parse()?;
         let attributes = input.call(Attribute::parse_outer)?.into_iter();
         let (options, attributes): (Vec<_>, _) =

@@ -62,7 +62,10 @@ impl Builder {
         let element = element.unwrap_or_else(|| Term::default_element(std::slice::from_ref(term)));
         match term {
             Term::Tensor(value) => Ok(*value),
-            Term::Literal(literal) => Ok(self.graph.constant(literal.constant(element, place)?)),
+            Term::Literal(literal) => {
+                self.budget.spend(literal.numbers.len(), place)?;
+                Ok(self.graph.constant(literal.constant(element, place)?))
+            }
             Term::Choice(condition, branches) => {
                 let if_true = self.settle(&branches[0], Some(element), place)?;
                 let if_false = self.settle(&branches[1], Some(element), place)?;
