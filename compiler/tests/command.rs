@@ -129,9 +129,16 @@ fn commands_keep_their_flags() {
         };
         Vec::from_iter(lines.map(brief))
     };
-    let (shapes, help) = ("--input-shapes <SHAPES>", "-h, --help");
+    let help = "-h, --help";
+    let model = [
+        "--input-shapes <SHAPES>",
+        "--signature <NAME>",
+        "--state <STATE> [possible values: keep, reset]",
+        "--max-trips <COUNT>",
+    ];
     let compilation = [
         "--target <TRIPLE> [default: thumbv7em-none-eabihf]",
+        "--rustflags <FLAGS>",
         "--kernels <KERNELS> [possible values: portable, dsp, helium]",
         "--optimize <OPTIMIZE> [default: speed] [possible values: speed, ram]",
         "--ram <SIZE>",
@@ -140,13 +147,12 @@ fn commands_keep_their_flags() {
         "--self-test",
         "--weights-section <SECTION>",
     ];
-    let inspect = [shapes, "--json", "--explain", "--html <FILE>", help];
-    assert_eq!(flags("inspect"), [&inspect[..], &compilation].concat());
+    let inspect = ["--json", "--explain", "--html <FILE>", help];
+    assert_eq!(flags("inspect"), [&model[..], &inspect, &compilation].concat());
     let after = "--after <PASS> [possible values: import, canonicalise, fuse]";
-    let emit = [shapes, after, "--name <NAME> [default: Model]", help];
-    assert_eq!(flags("emit"), [&emit[..], &compilation].concat());
+    let emit = [after, "--name <NAME> [default: Model]", help];
+    assert_eq!(flags("emit"), [&model[..], &emit, &compilation].concat());
     let run = [
-        shapes,
         "-o, --output <FOLDER>",
         "--layers",
         "--predict",
@@ -155,7 +161,7 @@ fn commands_keep_their_flags() {
         "--rtol <RTOL> [default: 0]",
         help,
     ];
-    assert_eq!(flags("run"), run);
+    assert_eq!(flags("run"), [&model[..], &run].concat());
 }
 
 #[test]
@@ -291,6 +297,65 @@ fn run_takes_arrays_as_numpy_leaves_them() {
     desk.says(1, "run $W/model.tflite real.npy", &["real.npy: it holds f32", "--predict"]);
     desk.expect(0, "run $W/model.tflite real.npy --predict -o .");
     assert!(load::<f32>(desk.0.join("out0.npy")).1[2] > 0.5);
+}
+
+#[test]
+fn run_takes_a_sample_without_its_batch_axis_and_arrays_appended_to_one_file() {
+    let desk = Desk::new("appended");
+    desk.negation("m.mlir", "tensor<1x2xi8>", "unknown");
+    desk.save("bare", npyz::Order::C, &[2], &[1i8, 2]);
+    desk.save("whole", npyz::Order::C, &[1, 2], &[3i8, 4]);
+    desk.save("batch", npyz::Order::Fortran, &[2, 2], &[5i64, 7, 6, 8]);
+    desk.save("long", npyz::Order::C, &[3], &[0i8; 3]);
+    fs::write(desk.0.join("text"), "end\n").unwrap();
+    let append = |parts: &[&str]| {
+        let parts = parts.iter().flat_map(|part| fs::read(desk.0.join(part)).unwrap());
+        fs::write(desk.0.join("x.npy"), Vec::from_iter(parts)).unwrap();
+    };
+    for (parts, shape, values) in [
+        (&["bare"][..], vec![2], vec![-1i8, -2]),
+        (&["whole", "whole"], vec![2, 1, 2], vec![-3, -4, -3, -4]),
+        (&["bare", "whole", "batch"], vec![4, 2], vec![-1, -2, -3, -4, -5, -6, -7, -8]),
+    ] {
+        append(parts);
+        desk.expect(0, "run m.mlir x.npy -o .");
+        assert_eq!(load(desk.0.join("out0.npy")), (shape, values));
+    }
+    append(&["whole", "long"]);
+    desk.says(1, "run m.mlir x.npy", &["x.npy: array 1: its shape is [3]"]);
+    append(&["whole", "text"]);
+    desk.says(1, "run m.mlir x.npy", &["x.npy: the 4 bytes after array 0 are no array"]);
+}
+
+#[test]
+fn run_refuses_a_header_that_is_past_a_limit() {
+    let desk = Desk::new("headers");
+    desk.negation("m.mlir", "tensor<2xi8>", "unknown");
+    let file = |descr: &str, shape: &str| {
+        let header = format!("{{'descr': {descr}, 'fortran_order': False, 'shape': {shape}, }}\n");
+        [b"\x93NUMPY\x02\0", &(header.len() as u32).to_le_bytes()[..], header.as_bytes()].concat()
+    };
+    for (bytes, expected) in [
+        (file(&("[".repeat(60) + &"]".repeat(60)), "(2,)"), "not that of a plain array"),
+        (file("'|i1'", &"(".repeat(60)), "not that of a plain array"),
+        (file("'|i1'", "(4294967296, 4294967296, 2)"), "no array can have its shape"),
+        (file("'|i1'", "(4294967296, 2)"), "shorter than its shape says"),
+        (b"\x93NUMPY\x02\0\xff\xff\xff\xff".to_vec(), "the limit is 1024"),
+    ] {
+        fs::write(desk.0.join("x.npy"), bytes).unwrap();
+        desk.says(1, "run m.mlir x.npy", &["x.npy", expected]);
+    }
+}
+
+#[test]
+fn a_file_with_several_signatures_needs_the_flag() {
+    let (desk, case) =
+        (Desk::new("signatures"), "host-tests/fixtures/tflite/exported/two_signatures");
+    for name in ["model.tflite", "in0.npy", "out0.npy"] {
+        fs::copy(repository().join(case).join(name), desk.0.join(name)).unwrap();
+    }
+    desk.says(1, "inspect model.tflite", &[r#"2 signatures: "encode", "score""#]);
+    desk.expect(0, "run model.tflite in0.npy --signature score --expect out0.npy --atol 1e-5");
 }
 
 #[test]

@@ -6,9 +6,15 @@ use std::{
     path::Path,
 };
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use microfuse_compiler::{Constant, ElementType};
 use npyz::{NpyFile, TypeChar, WriterBuilder};
+
+const NO_NPY: &str = "this is no .npy file; write one with `numpy.save`";
+const PLAIN_TYPES: &str = "save it as bool, an integer type, float32 or float64";
+
+/// Far more than the header of an array of numbers takes, even with NumPy's most dimensions, 64.
+const HEADER_BYTES: usize = 1024;
 
 /// Elements in row-major order, as little-endian bytes. Unlike a tensor, it has no limit on size.
 pub struct Array {
@@ -38,10 +44,23 @@ macro_rules! with_type {
 }
 
 impl Array {
-    pub fn read(path: &Path) -> Result<Self> {
+    /// Every array in a file. `numpy.save` on an open file appends one each time.
+    pub fn read_all(path: &Path) -> Result<Vec<Self>> {
         let bytes = fs::read(path).context("cannot read the file")?;
-        let file = NpyFile::new(&bytes[..])
-            .context("this is no .npy file; write one with `numpy.save`")?;
+        let mut rest = &bytes[..];
+        let mut arrays = vec![Self::read(&mut rest)?];
+        while !rest.is_empty() {
+            let (left, count) = (rest.len(), arrays.len());
+            let place = || format!("the {left} bytes after array {} are no array", count - 1);
+            arrays.push(Self::read(&mut rest).with_context(place)?);
+        }
+        Ok(arrays)
+    }
+
+    /// Takes one array off the front of `bytes`.
+    fn read(bytes: &mut &[u8]) -> Result<Self> {
+        check_header(bytes)?;
+        let file = NpyFile::new(bytes).context(NO_NPY)?;
         let element = element_type(&file.dtype())?;
         let dims: Vec<_> = file.shape().iter().map(|&size| size as usize).collect();
         let (steps, size) = (file.strides().to_vec(), element.size());
@@ -105,6 +124,33 @@ pub fn is_float(element: ElementType) -> bool {
     matches!(element, ElementType::F32 | ElementType::F64)
 }
 
+/// Refuses what `npyz` cannot take. It allocates any length that a header claims, takes twice as
+/// long for each bracket within another, and multiplies dimensions without a check.
+fn check_header(file: &[u8]) -> Result<()> {
+    let (length, rest) = match *file.strip_prefix(b"\x93NUMPY").context(NO_NPY)? {
+        [1, _, a, b, ref rest @ ..] => (u16::from_le_bytes([a, b]).into(), rest),
+        [_, _, a, b, c, d, ref rest @ ..] => (u32::from_le_bytes([a, b, c, d]) as usize, rest),
+        _ => bail!(NO_NPY),
+    };
+    ensure!(
+        length <= HEADER_BYTES,
+        "its header has {length} bytes, and the limit is {HEADER_BYTES}; {PLAIN_TYPES}"
+    );
+    let header =
+        String::from_utf8_lossy(rest.get(..length).context("the file ends in its header")?);
+    ensure!(
+        header.matches(['{', '[', '(']).eq(["{", "("]),
+        "its header is not that of a plain array; {PLAIN_TYPES}"
+    );
+    let shape =
+        header.split_once('(').and_then(|(_, rest)| rest.split_once(')')).context(NO_NPY)?.0;
+    let mut sizes = shape.split(',').map(str::trim).filter(|size| !size.is_empty());
+    let count =
+        sizes.try_fold(1u64, |count, size| count.checked_mul(size.parse::<u64>().ok()?.max(1)));
+    ensure!(count.is_some(), "no array can have its shape, {shape:?}");
+    Ok(())
+}
+
 fn save<T: npyz::AutoSerialize>(
     file: BufWriter<File>,
     shape: &[u64],
@@ -132,10 +178,5 @@ fn element_type(dtype: &npyz::DType) -> Result<ElementType> {
         _ => (0, &[]),
     };
     let found = candidates.iter().find(|element| element.size() as u64 == size);
-    found.copied().with_context(|| {
-        format!(
-            "its type is {}; save it as bool, an integer type, float32 or float64",
-            dtype.descr()
-        )
-    })
+    found.copied().with_context(|| format!("its type is {}; {PLAIN_TYPES}", dtype.descr()))
 }

@@ -2,37 +2,47 @@
 
 use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use microfuse_compiler::{Constant, Port};
 
 use super::npy::{Array, is_float};
 
-/// For a tensor of shape `[1, 3]`: `[1, 3]`, `[n, 1, 3]` or `[n, 3]`.
+/// For a tensor of shape `[1, 3]`: `[1, 3]`, `[n, 1, 3]`, `[n, 3]` or `[3]`.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Layout {
     Single,
     Stacked(usize),
     Batched(usize),
+    Unbatched,
 }
 
 impl Layout {
     pub fn of(array: &[usize], tensor: &[usize]) -> Option<Self> {
         let count = array.first().copied().unwrap_or(0);
-        let layouts = [Self::Single, Self::Stacked(count), Self::Batched(count)];
+        let layouts = [Self::Single, Self::Stacked(count), Self::Batched(count), Self::Unbatched];
         layouts.into_iter().find(|layout| layout.dims(tensor) == array)
     }
 
     pub fn count(self) -> usize {
         match self {
-            Self::Single => 1,
+            Self::Single | Self::Unbatched => 1,
             Self::Stacked(count) | Self::Batched(count) => count,
+        }
+    }
+
+    /// The layout for these samples and `more`, with the same axes where it can.
+    fn extended(self, more: usize) -> Self {
+        match self {
+            Self::Single | Self::Stacked(_) => Self::Stacked(self.count() + more),
+            Self::Unbatched | Self::Batched(_) => Self::Batched(self.count() + more),
         }
     }
 
     /// The shape of the array that holds every sample of a tensor.
     pub fn dims(self, tensor: &[usize]) -> Vec<usize> {
         match (self, tensor) {
-            (Self::Single, _) => tensor.to_vec(),
+            (Self::Unbatched, [1, rest @ ..]) => rest.to_vec(),
+            (Self::Single | Self::Unbatched, _) => tensor.to_vec(),
             (Self::Batched(count), [1, rest @ ..]) => [&[count], rest].concat(),
             _ => [&[self.count()], tensor].concat(),
         }
@@ -61,8 +71,21 @@ pub struct Samples {
 }
 
 impl Samples {
+    /// The samples of every array in the file, in order.
     pub fn read(path: &Path, port: &Port) -> Result<Self> {
-        let (array, dims) = (Array::read(path)?, port.ty.dims().unwrap_or_default().to_vec());
+        let mut arrays = Array::read_all(path)?;
+        let mut all = Self::of(arrays.remove(0), port)?;
+        for (array, number) in arrays.into_iter().zip(1..) {
+            let more = Self::of(array, port).with_context(|| format!("array {number}"))?;
+            all.layout = all.layout.extended(more.layout.count());
+            all.array.dims = all.layout.dims(&all.dims);
+            all.array.bytes.extend(more.array.bytes);
+        }
+        Ok(all)
+    }
+
+    fn of(array: Array, port: &Port) -> Result<Self> {
+        let dims = port.ty.dims().unwrap_or_default().to_vec();
         let Some(layout) = Layout::of(&array.dims, &dims).filter(|layout| layout.count() > 0)
         else {
             bail!(
