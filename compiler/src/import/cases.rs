@@ -191,13 +191,16 @@ pub(super) fn check_all(root: &Path, model: &str, default_budget: u64) {
     assert!(failed == 0 && passed > 0, "{tally}");
 }
 
-pub(super) fn check_corpus(model: &str) {
+/// The cases that are kept beside the repository. A test that needs them is `#[ignore]`d, so that it
+/// counts as skipped unless it is asked for, and has `the_corpus` in its name.
+fn corpus() -> PathBuf {
     let corpus = repository().join("../shared/corpus");
-    match env::var_os("CASES") {
-        Some(folder) => check_all(folder.as_ref(), model, DEFAULT_WORK),
-        None if corpus.exists() => check_all(&corpus, model, DEFAULT_WORK),
-        None => eprintln!("skipped: there is no corpus at {}", corpus.display()),
-    }
+    assert!(corpus.exists(), "there is no {}; pass `--skip the_corpus`", corpus.display());
+    corpus
+}
+
+pub(super) fn check_corpus(model: &str) {
+    check_all(&env::var_os("CASES").map_or_else(corpus, PathBuf::from), model, DEFAULT_WORK);
 }
 
 #[test]

@@ -4,20 +4,16 @@ use std::{env, path::Path};
 
 use crate::{canonicalise::run, eval, import, ir::*};
 
-/// The canonical form of a model in the corpus, unless there is no corpus.
-fn canonical(model: &str) -> Option<Graph> {
+/// The canonical form of a model in the corpus.
+fn canonical(model: &str) -> Graph {
     let corpus = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/corpus");
-    if !corpus.exists() {
-        eprintln!("skipped: there is no corpus at {}", corpus.display());
-        return None;
-    }
     let graph = run(&import::file(&corpus.join(model), &Default::default()).unwrap().0).unwrap();
     if env::var_os("SHOW").is_some() {
         let computed = graph.nodes().filter(|(_, node)| !node.operands.is_empty());
         let names = computed.map(|(_, node)| format!("{} {}", node.op.name(), node.types[0]));
         println!("{model}: {}", Vec::from_iter(names).join(", "));
     }
-    Some(graph)
+    graph
 }
 
 /// Whether a transpose lies on a path from one convolution to another.
@@ -38,7 +34,8 @@ fn transposes_between_convolutions(graph: &Graph) -> bool {
 }
 
 #[test]
-fn channels_first_networks_keep_no_transpose_inside() {
+#[ignore = "needs ../shared/corpus"]
+fn channels_first_networks_of_the_corpus_keep_no_transpose_inside() {
     for model in [
         "onnx/cnn_bn_external/model.onnx",
         "onnx/cnn_bn_qdq_u8/model.onnx",
@@ -51,18 +48,14 @@ fn channels_first_networks_keep_no_transpose_inside() {
         "onnx/tcn_script/model.onnx",
         "stablehlo/conv_nchw/model.mlir",
     ] {
-        let Some(graph) = canonical(model) else {
-            return;
-        };
-        assert!(!transposes_between_convolutions(&graph), "{model}");
+        assert!(!transposes_between_convolutions(&canonical(model)), "{model}");
     }
 }
 
 #[test]
-fn a_pruned_network_loses_half_its_work() {
-    let Some(graph) = canonical("mlperf/vww/model.tflite") else {
-        return;
-    };
+#[ignore = "needs ../shared/corpus"]
+fn a_pruned_network_of_the_corpus_loses_half_its_work() {
+    let graph = canonical("mlperf/vww/model.tflite");
     let macs = graph.nodes().map(|(_, node)| eval::multiply_accumulates(&graph, node));
     let macs: u64 = macs.sum();
     assert!(macs < 3_750_000, "{macs} of 7,489,664 are left");

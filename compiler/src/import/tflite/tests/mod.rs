@@ -32,6 +32,7 @@ fn import(file: &[u8]) -> Result<Graph> {
 }
 
 #[test]
+#[ignore = "needs ../shared/corpus, or a folder in CASES"]
 fn the_corpus_matches() {
     cases::check_corpus("model.tflite");
 }
