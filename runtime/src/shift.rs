@@ -1,5 +1,7 @@
 //! `memmove` for line buffers and compaction. The one in `core` is slow and large on Cortex-M.
 
+mod opaque;
+
 /// Copies `count` bytes within `memory`, or nothing if either range lies outside it.
 #[inline(never)]
 pub(crate) fn shift(memory: &mut [u8], from: usize, to: usize, count: usize) {

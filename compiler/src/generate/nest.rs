@@ -2,7 +2,11 @@
 //!
 //! Each operand is a fixed array in the arena, indexed by counters with constant bounds, so the
 //! optimiser can see that indices are in range. An operand in a line buffer is indexed by the row
-//! within the band, `j`, rather than by the row itself.
+//! within the band, `j`, rather than by the row itself. [`fences`] bound the stack.
+
+mod fences;
+
+use std::collections::BTreeSet;
 
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
@@ -19,7 +23,7 @@ use crate::{
 /// The body of `fn(arena, step, rows)`.
 pub(super) fn body(nest: &Nest, call: &Call, weights: &mut Weights, math: Math) -> TokenStream {
     let writer = Writer { nest, call, math };
-    let arrays = (!has_loop(&nest.body)).then(|| writer.arrays());
+    let arrays = (!has_loop(&nest.body)).then(|| writer.arrays_of(&nest.body));
     let tables = nest.tables.iter().enumerate().map(|(index, table)| {
         let name = source_name(Source::Table(index));
         let data = weights.store(table.bytes().to_vec());
@@ -27,9 +31,8 @@ pub(super) fn body(nest: &Nest, call: &Call, weights: &mut Weights, math: Math) 
         quote!(let #name = #data.table::<#element, #count>();)
     });
     let (row, rows) = (counter_name(ROW), number(nest.rows));
-    let statements = writer.loop_body(&nest.body);
-    let is_streamed = call.reads.iter().chain(&call.writes).any(|place| place.drift > 0);
-    let in_band = is_streamed.then(|| {
+    let statements = writer.loop_body(ROW, &nest.body);
+    let in_band = writer.is_streamed().then(|| {
         let [wait, band, last] = [call.lead.unsigned_abs(), call.band, call.band - 1].map(number);
         quote!(let j = rt::min((row + #wait).wrapping_sub(step * #band), #last) as isize;)
     });
@@ -52,6 +55,10 @@ struct Writer<'a> {
 }
 
 impl Writer<'_> {
+    fn is_streamed(&self) -> bool {
+        self.call.reads.iter().chain(&self.call.writes).any(|place| place.drift > 0)
+    }
+
     fn operand(&self, source: Source) -> (Access, Place, ElementType) {
         match source {
             Source::Read(index) => {
@@ -85,25 +92,59 @@ impl Writer<'_> {
     }
 
     /// One trip of a loop. Only an innermost loop may keep anything in registers between trips.
-    fn loop_body(&self, statements: &[Statement]) -> TokenStream {
-        let block = self.block(statements);
+    fn loop_body(&self, counter: Counter, statements: &[Statement]) -> TokenStream {
+        let block = self.block(counter, statements);
         if !has_loop(statements) {
             return block;
         }
-        let arrays = self.arrays();
+        let arrays = self.arrays_of(statements);
         quote!(let arena = arena.afresh(); #arrays #block)
     }
 
-    fn arrays(&self) -> TokenStream {
-        let sources = (0..self.nest.read_elements.len()).map(Source::Read).chain([Source::Output]);
-        sources.map(|source| self.array(source)).collect()
+    /// The arrays in the arena that `statements` use.
+    fn arrays_of(&self, statements: &[Statement]) -> TokenStream {
+        let mut sources = BTreeSet::new();
+        visit(statements, &mut |statement| match statement {
+            Statement::Let { value: Expression::Load(Source::Table(_), _), .. } => {}
+            Statement::Let { value: Expression::Load(source, _), .. } => {
+                _ = sources.insert(*source)
+            }
+            Statement::Store(..) => _ = sources.insert(Source::Output),
+            _ => {}
+        });
+        sources.into_iter().map(|source| self.array(source)).collect()
     }
 
-    fn block(&self, statements: &[Statement]) -> TokenStream {
-        statements.iter().map(|statement| self.statement(statement)).collect()
+    /// `within` is the counter of the nearest loop around them.
+    fn block(&self, within: Counter, statements: &[Statement]) -> TokenStream {
+        let stretch = |(is_fenced, statements): (bool, &[Statement])| {
+            let fence = is_fenced.then(|| self.fence(within, statements));
+            let statements = statements.iter().map(|statement| self.statement(within, statement));
+            quote!(#fence #(#statements)*)
+        };
+        fences::stretches(within, statements).into_iter().map(stretch).collect()
     }
 
-    fn statement(&self, statement: &Statement) -> TokenStream {
+    /// Makes the optimiser forget the arena and the counters from which `statements` take indices.
+    fn fence(&self, within: Counter, statements: &[Statement]) -> TokenStream {
+        let mut counters = fences::outer_counters(statements);
+        if has_loop(&statements[..1]) {
+            // Nothing that depends on it can move out of its loop, and stepping it is cheap.
+            counters.remove(&within);
+        }
+        let in_band = (counters.contains(&ROW) && self.is_streamed())
+            .then(|| (format_ident!("j"), [0, self.call.band as isize - 1]));
+        let named = counters.into_iter().map(|it| (counter_name(it), self.nest.ranges[it.0]));
+        let forget = |(name, bounds): (Ident, [isize; 2])| {
+            let [least, greatest] = bounds.map(signed);
+            (bounds[0] < bounds[1])
+                .then(|| quote!(let #name = arena.forget(#name, #least, #greatest);))
+        };
+        let (counters, arrays) = (named.chain(in_band).map(forget), self.arrays_of(statements));
+        quote!(let arena = arena.afresh(); #arrays #(#counters)*)
+    }
+
+    fn statement(&self, within: Counter, statement: &Statement) -> TokenStream {
         match statement {
             Statement::Let { local, mutable, value } => {
                 let mutable = mutable.then(|| quote!(mut));
@@ -125,7 +166,7 @@ impl Writer<'_> {
             }
             Statement::For { counter, count, body } => {
                 let (name, count) = (counter_name(*counter), number(*count));
-                let body = self.loop_body(body);
+                let body = self.loop_body(*counter, body);
                 quote!(for #name in 0isize..#count { #body })
             }
             Statement::If { non_negative, body } => {
@@ -134,7 +175,7 @@ impl Writer<'_> {
                     let bound = signed(-index.constant);
                     quote!(#terms >= #bound)
                 });
-                let body = self.block(body);
+                let body = self.block(within, body);
                 quote!(if #(#tests)&&* { #body })
             }
             Statement::Store(index, value) => {
@@ -171,14 +212,6 @@ impl Writer<'_> {
             }
         }
     }
-}
-
-fn has_loop(statements: &[Statement]) -> bool {
-    statements.iter().any(|statement| match statement {
-        Statement::For { .. } => true,
-        Statement::If { body, .. } => has_loop(body),
-        _ => false,
-    })
 }
 
 fn derived(how: &Derived) -> TokenStream {

@@ -9,6 +9,9 @@ use crate::{
     memory::{Action, Call, Sequence, Shift},
 };
 
+/// Conditions, bodies and branches, for each of which `execute` may hold two words.
+const MOST_REGIONS_IN_REGISTERS: usize = 8;
+
 pub(super) fn body(kernels: &Kernels, sequence: &Sequence) -> TokenStream {
     let action = |action: &Action| match action {
         Action::Shift(moved) => shift(*moved),
@@ -38,22 +41,47 @@ fn shift(Shift { from, to, bytes }: Shift) -> TokenStream {
     quote!(arena.shift(#from, #to, #bytes);)
 }
 
+/// Whether the optimiser must not keep the counters and addresses of loops and branches, since
+/// there are so many that they would pile up on the stack.
+fn is_crowded(kernels: &Kernels) -> bool {
+    kernels.lowered.regions.len() > MOST_REGIONS_IN_REGISTERS
+}
+
+/// One element of the arena.
+fn cell(kernels: &Kernels, element: TokenStream, offset: usize) -> TokenStream {
+    let (afresh, offset) = (is_crowded(kernels).then(|| quote!(.afresh())), number(offset));
+    quote!(arena.share() #afresh .cells::<#element, #offset, 1>())
+}
+
 fn whole(kernels: &Kernels, call: &Call) -> TokenStream {
     let stage = kernels.stage(call);
     let nested: Vec<_> = call.nested.iter().map(|sequence| body(kernels, sequence)).collect();
     match (&stage.work, nested.split_last()) {
         (Work::Copy, _) => copied(kernels, call).map(shift).unwrap_or_default(),
         (Work::Loop { limit, .. }, Some((body, condition))) => {
-            let [limit, counter] = [*limit, call.writes[0].offset()].map(number);
+            let (limit, counter) =
+                (number(*limit), cell(kernels, quote!(i32), call.writes[0].offset()));
             let flag = call.nested[0].outputs.first();
-            let test = condition.first().zip(flag.copied().map(number)).map(|(condition, flag)| {
-                quote!(#condition if arena.share().cells::<u8, #flag, 1>().get(0) == 0 { break; })
+            let test = condition.first().zip(flag.copied()).map(|(condition, flag)| {
+                let flag = cell(kernels, quote!(u8), flag);
+                quote!(#condition if #flag.get(0) == 0 { break; })
             });
-            quote!(for trip in 0..#limit { arena.share().cells::<i32, #counter, 1>().set(0, trip); #test #body })
+            if !is_crowded(kernels) {
+                return quote!(for trip in 0..#limit { #counter.set(0, trip); #test #body });
+            }
+            quote! {
+                #counter.set(0, 0);
+                while #counter.get(0) < #limit {
+                    #test #body
+                    let trip = #counter;
+                    trip.set(0, trip.get(0).wrapping_add(1));
+                }
+            }
         }
         (Work::Case(_), Some((last, others))) => {
-            let (index, numbers) = (number(call.reads[0].offset()), (0..others.len()).map(number));
-            quote!(match arena.share().cells::<i32, #index, 1>().get(0) { #(#numbers => { #others })* _ => { #last } })
+            let index = cell(kernels, quote!(i32), call.reads[0].offset());
+            let numbers = (0..others.len()).map(number);
+            quote!(match #index.get(0) { #(#numbers => { #others })* _ => { #last } })
         }
         _ => {
             let (function, rows) = (kernels.function(call), number(stage.rows));

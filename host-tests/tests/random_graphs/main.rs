@@ -3,6 +3,7 @@
 //! `SEEDS=100..5000` replaces the usual seeds. `SHOW=1` prints each graph.
 
 mod control;
+mod demanding;
 mod draft;
 mod elementwise;
 mod layers;
@@ -20,6 +21,9 @@ use microfuse_harness::{Case, Core, Element, Model, Samples, Settings, Tolerance
 
 /// Runs of each graph, through which its state carries over.
 const SAMPLES: usize = 4;
+
+/// What the manual promises that `run` stays under, on Cortex-M.
+const STACK_BYTES: u32 = 1024;
 
 const EXACT: Tolerance = Tolerance { absolute: 0.0, relative: 0.0 };
 
@@ -44,8 +48,25 @@ impl Problem {
             5 | 6 => (draft.network(ElementType::I8), EXACT, true),
             _ => (draft.network(ElementType::F32), ROUNDED, false),
         };
+        Self::drawn(format!("seed {seed}"), draft, &text, tolerance, is_wild)
+    }
+
+    fn demanding(seed: u64) -> Self {
+        let mut draft = Draft::new(seed);
+        let text = draft.demanding(seed as usize % demanding::KINDS.len());
+        // Sums of small whole numbers are exact in any order.
+        Self::drawn(format!("demanding seed {seed}"), draft, &text, EXACT, !text.contains("f32"))
+    }
+
+    fn drawn(
+        name: String,
+        mut draft: Draft,
+        text: &str,
+        tolerance: Tolerance,
+        is_wild: bool,
+    ) -> Self {
         if env::var_os("SHOW").is_some() {
-            println!("seed {seed}: {text}");
+            println!("{name}: {text}");
         }
         let graph: Graph = text.parse().unwrap();
         let mut draw = |port: microfuse_compiler::Port| {
@@ -53,13 +74,7 @@ impl Problem {
         };
         let inputs: Vec<Vec<_>> =
             (0..SAMPLES).map(|_| graph.inputs().into_iter().map(&mut draw).collect()).collect();
-        Self {
-            name: format!("seed {seed}"),
-            outputs: evaluate(&graph, &inputs),
-            graph,
-            inputs,
-            tolerance,
-        }
+        Self { name, outputs: evaluate(&graph, &inputs), graph, inputs, tolerance }
     }
 
     fn compile(&self, optimize: Optimize, target: Target) -> Result<Program, String> {
@@ -144,10 +159,10 @@ fn every_pass_keeps_the_results() {
 }
 
 /// Builds each graph in both modes. On the host that is a debug build with overflow checks, and
-/// everywhere the arena is scrambled before each run.
-fn check_generated_code(seeds: Range<u64>, core: Core, target: Target) {
+/// everywhere the arena is scrambled before each run. On a core, the stack is measured too.
+fn check_generated_code(problems: impl Iterator<Item = Problem>, core: Core, target: Target) {
     let (mut cases, mut failures) = (Vec::<Case>::new(), Vec::new());
-    for problem in seeds.map(Problem::new) {
+    for problem in problems {
         for optimize in [Optimize::Speed, Optimize::Ram] {
             match problem.case(optimize, target) {
                 Ok(case) if cases.last().is_some_and(|last| have_same_code(last, &case)) => {}
@@ -156,7 +171,12 @@ fn check_generated_code(seeds: Range<u64>, core: Core, target: Target) {
             }
         }
     }
-    let verdicts = microfuse_harness::check(&cases, core, &Settings::default()).unwrap();
+    let max_stack = (core != Core::Host).then_some(STACK_BYTES);
+    let settings = Settings { max_stack, ..Settings::default() };
+    let verdicts = microfuse_harness::check(&cases, core, &settings).unwrap();
+    for (case, verdict) in cases.iter().zip(&verdicts) {
+        println!("{}: {verdict:?} bytes of stack on {core}", case.name);
+    }
     let failure = |(case, verdict): (&Case, Result<_, _>)| {
         verdict.err().map(|why: String| format!("{}: {why}", case.name))
     };
@@ -170,18 +190,34 @@ fn have_same_code(a: &Case, b: &Case) -> bool {
 
 #[test]
 fn generated_code_agrees_on_the_host() {
-    check_generated_code(seeds(0..64), Core::Host, Target::Portable);
+    check_generated_code(seeds(0..64).map(Problem::new), Core::Host, Target::Portable);
 }
 
 #[test]
 #[ignore = "needs QEMU; host-tests/run runs it"]
 fn generated_code_agrees_on_cortex_m4() {
-    check_generated_code(seeds(64..96), Core::M4, Target::Dsp { fpu: true });
+    check_generated_code(seeds(64..96).map(Problem::new), Core::M4, Target::Dsp { fpu: true });
 }
 
 /// The only Cortex-M on which rustc vectorises the generated loops.
 #[test]
 #[ignore = "needs QEMU; host-tests/run runs it"]
 fn generated_code_agrees_on_cortex_m55() {
-    check_generated_code(seeds(96..112), Core::M55, Target::Helium { fpu: true });
+    check_generated_code(seeds(96..112).map(Problem::new), Core::M55, Target::Helium { fpu: true });
+}
+
+/// With eight handy registers and short offsets, it spills the most.
+#[test]
+#[ignore = "needs QEMU; host-tests/run runs it"]
+fn generated_code_agrees_on_cortex_m0() {
+    check_generated_code(seeds(112..128).map(Problem::new), Core::M0, Target::ArmV6M);
+}
+
+#[test]
+#[ignore = "needs QEMU; host-tests/run runs it"]
+fn demanding_graphs_stay_within_the_stack() {
+    for (core, target) in [(Core::M0, Target::ArmV6M), (Core::M4, Target::Dsp { fpu: true })] {
+        let problems = seeds(0..demanding::KINDS.len() as u64).map(Problem::demanding);
+        check_generated_code(problems, core, target);
+    }
 }

@@ -7,6 +7,7 @@ mod forms;
 mod index;
 mod reductions;
 mod scope;
+pub(crate) mod unrolls;
 
 use std::collections::HashMap;
 
@@ -30,6 +31,8 @@ pub(crate) struct Nest {
     pub rows: usize,
     /// The work of one row.
     pub body: Vec<Statement>,
+    /// The least and greatest value of each counter.
+    pub ranges: Vec<[isize; 2]>,
     pub reads: Vec<Access>,
     /// The type of each of `reads`.
     pub read_elements: Vec<ElementType>,
@@ -78,7 +81,7 @@ pub(crate) enum Expression {
     Apply(Op, Vec<Local>, ElementType),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Source {
     /// One of [`Nest::reads`].
     Read(usize),
@@ -96,6 +99,39 @@ pub(crate) enum Derived {
     Remainder(Index, usize),
     /// An integer of this type, clamped to these bounds.
     Clamped(Local, ElementType, [isize; 2]),
+}
+
+impl Statement {
+    /// The indices that it computes, without those of the statements inside it.
+    pub fn indices(&self) -> &[Index] {
+        match self {
+            Self::Let {
+                value: Expression::Load(_, index) | Expression::Index(index, _), ..
+            }
+            | Self::Derive(_, Derived::Quotient(index, _) | Derived::Remainder(index, _))
+            | Self::Store(index, _) => std::slice::from_ref(index),
+            Self::If { non_negative, .. } => non_negative,
+            _ => &[],
+        }
+    }
+}
+
+/// Shows `see` each statement, and then those inside it.
+pub(crate) fn visit<'a>(statements: &'a [Statement], see: &mut impl FnMut(&'a Statement)) {
+    for statement in statements {
+        see(statement);
+        if let Statement::For { body, .. } | Statement::If { body, .. } = statement {
+            visit(body, see);
+        }
+    }
+}
+
+pub(crate) fn has_loop(statements: &[Statement]) -> bool {
+    statements.iter().any(|statement| match statement {
+        Statement::For { .. } => true,
+        Statement::If { body, .. } => has_loop(body),
+        _ => false,
+    })
 }
 
 impl Nest {

@@ -6,11 +6,15 @@ use super::*;
 /// what a line buffer may span, still fit the `isize` of a 32-bit target.
 const MOST_ELEMENTS: usize = (1 << 27) - 1;
 
+/// Loads after which an element is loaded again, rather than kept in a variable for its next use.
+const LOADS_REMEMBERED: usize = 16;
+
 /// The statements of one block, and the elements that they have computed.
 #[derive(Default)]
 struct Block {
     statements: Vec<Statement>,
-    known: HashMap<(Value, Index), Local>,
+    /// With each, the count of loads until which it is kept.
+    known: HashMap<(Value, Index), (Local, usize)>,
     divisions: HashMap<(Index, usize), (Index, Index)>,
 }
 
@@ -27,6 +31,7 @@ pub(super) struct Scope<'a> {
     /// The least and greatest value of each counter, wherever it is used.
     pub ranges: Vec<[isize; 2]>,
     locals: usize,
+    loads: usize,
     /// From the outermost to the current one.
     blocks: Vec<Block>,
     readings: Vec<Reading>,
@@ -41,6 +46,7 @@ impl<'a> Scope<'a> {
             leaves,
             ranges: vec![[0, rows as isize - 1]],
             locals: 0,
+            loads: 0,
             blocks: vec![Block::default()],
             readings: Vec::new(),
             tables: Vec::new(),
@@ -100,11 +106,14 @@ impl<'a> Scope<'a> {
 
     pub fn recall(&self, value: Value, flat: &Index) -> Option<Local> {
         let key = (value, flat.clone());
-        self.blocks.iter().find_map(|block| block.known.get(&key).copied())
+        let mut known = self.blocks.iter().filter_map(|block| block.known.get(&key));
+        known.find(|(_, until)| self.loads <= *until).map(|(local, _)| *local)
     }
 
     pub fn remember(&mut self, value: Value, flat: Index, local: Local) {
-        self.block().known.insert((value, flat), local);
+        let is_loaded = self.leaves.contains_key(&value);
+        let until = if is_loaded { self.loads + LOADS_REMEMBERED } else { usize::MAX };
+        self.block().known.insert((value, flat), (local, until));
     }
 
     fn counter(&mut self, range: [isize; 2]) -> Counter {
@@ -222,6 +231,7 @@ impl<'a> Scope<'a> {
                 Source::Read(number)
             }
         };
+        self.loads += 1;
         self.define(Expression::Load(source, flat))
     }
 
@@ -234,6 +244,7 @@ impl<'a> Scope<'a> {
             reads: self.readings.iter().map(access).collect(),
             read_elements: self.readings.iter().map(|reading| reading.element).collect(),
             body: std::mem::take(&mut self.block().statements),
+            ranges: self.ranges,
             write,
             element,
             tables: self.tables,
