@@ -19,7 +19,7 @@ pub(super) struct Builder {
     pub settings: crate::options::Settings,
     pub scope: HashMap<Ident, Term>,
     /// Each name that the open blocks have bound, with what it meant before.
-    shadowed: Vec<(Ident, Option<Term>)>,
+    pub shadowed: Vec<(Ident, Option<Term>)>,
     pub budget: Budget,
     /// Whether this is a branch of an `if` or the closure of a `map`, where no model can be called.
     pub is_elementwise: bool,
