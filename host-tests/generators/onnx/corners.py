@@ -63,6 +63,13 @@ def second_class(n: Network) -> list[str]:
     return outputs
 
 
+def categories(n: Network) -> list[str]:
+    """An unknown category is an error for the first input, and gives zeros for the second."""
+    kind, known = "ai.onnx.ml.OneHotEncoder", [3, 5]
+    strict = n.node(kind, n.input(2, among=known), cats_int64s=known, zeros=0)
+    return strict + n.node(kind, n.input(2, among=[3, 4, 5]), cats_int64s=known)
+
+
 def large_exponents(n: Network) -> list[str]:
     large = np.array([2, 3, 2**24 + 1, 2**24 + 2, 2**31 + 1, 2**32, 2**40 + 1])
     x = n.input(24, among=np.array([-1, 1, -0.5, -2, -0.0], np.float32))
@@ -106,6 +113,7 @@ def fine_output(n: Network, kind: str) -> list[str]:
 
 FAMILIES: list[Callable[[Network], list[str]]] = [
     *(spare_cells, empty_sequences, second_class, large_exponents, precisions, mixed_padding),
+    categories,
 ]
 
 

@@ -58,13 +58,17 @@ pub(crate) fn imputer(g: &mut Graph, c: &Call) -> Result<Value> {
 }
 
 pub(crate) fn one_hot_encoder(g: &mut Graph, c: &Call) -> Result<Value> {
-    // An unknown category gives zeros even where an error is asked for: a run cannot fail.
-    c.flag("zeros", true)?;
     let categories =
         c.ints("cats_int64s").ok_or_else(|| unsupported("a category that is not an integer"))?;
     let categories = g.constant(Tensor::vector(I64, categories.iter().copied()));
     let x = g.insert_unit_dims(c.input(0)?, &[g.rank(c.input(0)?)])?;
-    g.formula([x, categories], |[x, categories]| x.to(I64).binary(Eq, categories).to(F32))
+    let mut flags =
+        g.formula([x, categories], |[x, categories]| x.to(I64).binary(Eq, categories))?;
+    if !c.flag("zeros", true)? {
+        let is_known = g.reduce(Or, flags, &[g.rank(flags) - 1])?;
+        flags = g.require(flags, is_known, Fault::IndexOutOfRange)?;
+    }
+    g.convert(flags, F32)
 }
 
 pub(crate) fn array_feature_extractor(g: &mut Graph, c: &Call) -> Result<Value> {

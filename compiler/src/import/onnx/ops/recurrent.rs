@@ -131,7 +131,11 @@ impl Pass<'_> {
         dims[2] = self.hidden;
         let (states, unread) = (carried.len(), g.fill(element, &dims, 0)?);
         carried.extend(c.wants(0).then_some(unread));
-        let lengths = c.optional(4).map(|lengths| g.reshape(lengths, &[batch, 1])).transpose()?;
+        let lengths = c.optional(4).map(|lengths| {
+            let checked = g.require_in_range(lengths, &[steps + 1]);
+            g.reshape(checked.map_err(|error| error.at("`sequence_lens`"))?, &[batch, 1])
+        });
+        let lengths = lengths.transpose()?;
         let shared = [vec![x], self.weights(g, c, direction)?, Vec::from_iter(lengths)].concat();
         let captures = Captures::new(g, c, &shared);
 
