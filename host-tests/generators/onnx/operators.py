@@ -235,8 +235,8 @@ def main() -> None:
     folder = cases.FIXTURES / "operators"
     for family in FAMILIES:
         net = Network()
-        facts = {"options": "max_trips = 1000"} if family is control else {}
-        cases.record(folder / family.__name__, net.model(family(net)), net.samples, **facts)
+        options = {"options": "max_trips = 1000"} if family is control else {}
+        cases.record(folder / family.__name__, net.model(family(net)), net.samples, **options)
 
     # ONNX Runtime does not have these yet.
     net = Network()
