@@ -359,6 +359,18 @@ fn a_file_with_several_signatures_needs_the_flag() {
 }
 
 #[test]
+fn run_names_the_faults_of_each_sample() {
+    let (desk, case) = (Desk::new("faults"), "host-tests/fixtures/tflite/corners/placed_by_inputs");
+    fs::copy(repository().join(case).join("model.tflite"), desk.0.join("m.tflite")).unwrap();
+    desk.save("x.npy", npyz::Order::C, &[2, 1, 2, 2, 1], &[0f32; 8]);
+    desk.save("shape.npy", npyz::Order::C, &[2, 4], &[1, 4, 4, 1, 1, 3, 3, 1]);
+    desk.save("at.npy", npyz::Order::C, &[2, 4], &[0; 8]);
+    let text = desk.expect(0, "run m.tflite x.npy shape.npy at.npy at.npy");
+    let faults = text.lines().filter(|line| line.contains("fault"));
+    assert!(faults.eq(["sample 1, fault: ShapeMismatch"]), "{text}");
+}
+
+#[test]
 fn predict_takes_a_model_that_repeats_a_name() {
     let (desk, ty) = (Desk::new("twins"), "tensor<2xi8>");
     let head = format!(r#"func.func @main(%x: {ty} loc("a"), %y: {ty} loc("a")) -> {ty}"#);

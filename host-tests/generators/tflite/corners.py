@@ -45,6 +45,24 @@ def open_index(draw: Draw) -> Case:
     return slices(draw, [([5, 6, 1], {"beginMask": 1, "shrinkAxisMask": 1})])
 
 
+def placed_by_inputs(draw: Draw) -> Case:
+    """TRANSPOSE_CONV to a shape, SLICE from a start and `x[:, :2, j]` at a `j`, all of them inputs."""
+    graph, shape = draw.graph, [1, 4, 4, 1]
+    x, filters = draw.input("f32", [1, 2, 2, 1]), layers.weights(draw, "f32", [1, 3, 3, 1], 0)
+    wanted, start, index = (graph.input("i32", [4]) for _ in range(3))
+    settings = options("TransposeConv", strideH=2, strideW=2)
+    y = draw.apply("TRANSPOSE_CONV", [wanted, filters, x], draw.like(x, shape), settings)
+    block = draw.apply("SLICE", [y, start, draw.ints([1, 3, 2, 1])], draw.like(x, [1, 3, 2, 1]))
+    settings = options("StridedSlice", beginMask=11, endMask=9, shrinkAxisMask=4)
+    bounds = [index, draw.ints([0, 2, 0, 0]), draw.ints([1] * 4)]
+    draw.apply("STRIDED_SLICE", [block, *bounds], draw.like(x, [1, 2, 1]), settings)
+    case = Case.drawn(draw, "it takes only constant bounds")
+    for number, sample in enumerate(case.inputs):
+        sample[1][:], sample[2][:] = shape, [0, number % 2, number % 3, 0]
+        sample[3][:] = [0, 0, number % 4 - 2, 0]
+    return case
+
+
 @dataclass
 class OptionsOutside(PartlyDefined):
     """A case whose one operator has its custom options after the FlatBuffer."""
@@ -70,6 +88,7 @@ CORNERS: dict[str, Callable[[Draw], Case]] = {
     "transpose_conv_long_stride": long_stride,
     "strided_slice_offset": slice_by_length,
     "strided_slice_open_index": open_index,
+    "placed_by_inputs": placed_by_inputs,
     "large_custom_options": large_custom_options,
     "shared_variable": signatures.shared_variable,
 }

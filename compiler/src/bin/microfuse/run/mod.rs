@@ -117,6 +117,9 @@ impl Run {
             if self.output.is_none() && self.expect.is_empty() {
                 *out += &listing(sample, &outputs);
             }
+            for fault in evaluator.faults() {
+                *out += &format!("sample {sample}, fault: {fault:?}\n");
+            }
         }
         Ok(results)
     }

@@ -3,7 +3,6 @@
 use super::{
     super::tensor::TensorType,
     prelude::*,
-    shape::output_dims,
     weighted::{Geometry, Layer},
 };
 
@@ -46,7 +45,10 @@ pub fn transposed(graph: &mut Graph, call: &Call) -> Result<Value> {
     let (x, filter) = (call.input(2)?, call.input(1)?);
     let ([_, inputs @ .., _], [_, rows, columns, _]) =
         (image_dims(graph, x)?, image_dims(graph, filter)?);
-    let [_, height @ (1..), width @ (1..), _] = output_dims(graph, call, 0)?[..] else {
+    let stored = stored_shape(graph, call)?;
+    let is_trusted = stored.is_some();
+    let [_, height @ (1..), width @ (1..), _] = stored.map_or_else(|| call.ints(graph, 0), Ok)?[..]
+    else {
         bail!("its output shape must have four dimensions, each at least 1")
     };
     // The padding is that of the convolution that would lead from the output back to the input.
@@ -69,7 +71,22 @@ pub fn transposed(graph: &mut Graph, call: &Call) -> Result<Value> {
         has_single_precision_scale: call.is_recentred,
         ..Layer::new(x, filter, Geometry::Transposed([axis(0)?, axis(1)?]))
     };
-    layer.lower(graph, call)
+    let y = layer.lower(graph, call)?;
+    if !is_trusted {
+        return Ok(y);
+    }
+    let actual = graph.constant(Tensor::vector(I32, graph.dims(y).iter().copied()));
+    let holds = graph.binary(Eq, call.input(0)?, actual)?;
+    graph.require(y, holds, Fault::ShapeMismatch)
+}
+
+/// Some exporters leave the output shape of a TRANSPOSE_CONV as an input of the model. The shape
+/// stored with the output, if it is whole, is then all there is to go by.
+fn stored_shape(graph: &Graph, call: &Call) -> Result<Option<Vec<i64>>> {
+    let (shape, output) = (call.input(0)?, call.output_info(0)?);
+    let is_needed = graph.is_parameter(shape) && *graph.ty(shape) == Type::new(I32, [4]);
+    let is_whole = !output.shape.is_empty() && !output.shape_signature.contains(&-1);
+    Ok((is_needed && is_whole).then(|| output.shape.iter().map(|&size| size.into()).collect()))
 }
 
 /// Whether the bias in input 2, or else the option in `slot`, asks for more than 32 bits.

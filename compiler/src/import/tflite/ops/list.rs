@@ -33,7 +33,7 @@ const NUMBER: &str = "f32 i8 u8 i16 i32 i64";
 const EQUATABLE: &str = "f32 i8 u8 i16 i32 i64 bool";
 
 const WEIGHTS: &str = "Weights are f32, i8, i4 or u8, also as i8 beside f32 data";
-const CLAMPED: &str = "Indices out of range are clamped";
+const CLAMPED: &str = "An index out of range is clamped, and reported as a fault";
 const FFT_LENGTHS: &str = "Even lengths with no prime factor above 5";
 
 #[rustfmt::skip]
@@ -63,7 +63,7 @@ pub const BUILTIN: &[Entry] = &[
     one("DEPTH_TO_SPACE", ANY, movement::depth_to_space),
     one("DEQUANTIZE", "i8 u8 i16 f16", conversion::dequantize).note("f16 is for weights, which become f32"),
     one("DIV", "f32 i8 u8 i16 i32", arithmetic::div).note("A quantised divisor of zero counts as one step"),
-    one("DYNAMIC_UPDATE_SLICE", ANY, slicing::dynamic_update_slice).note(CLAMPED),
+    one("DYNAMIC_UPDATE_SLICE", ANY, slicing::dynamic_update_slice).note("The start is clamped"),
     one("ELU", "f32 i8", activation::elu),
     one("EMBEDDING_LOOKUP", "f32 i8", indexing::embedding_lookup).data(1).note(CLAMPED),
     one("EQUAL", EQUATABLE, |g, call| comparison::compare(g, call, Eq)),
@@ -126,13 +126,13 @@ pub const BUILTIN: &[Entry] = &[
     one("RIGHT_SHIFT", "i8 i16 i32 u32", |g, call| arithmetic::plain(g, call, Shr)),
     one("ROUND", "f32", |g, call| unary::function(g, call, UnaryOp::RoundEven)),
     one("RSQRT", "f32 i8 i16", unary::rsqrt).note("A quantised input at or below zero gives the greatest output"),
-    one("SCATTER_ND", "f32 i32 i64", indexing::scatter_nd).data(1).note("Indices out of range are skipped"),
+    one("SCATTER_ND", "f32 i32 i64", indexing::scatter_nd).data(1).note("An index out of range is skipped, and reported as a fault"),
     one("SELECT", ANY, comparison::select).data(1),
     one("SELECT_V2", ANY, comparison::select_v2).data(1),
     one("SHAPE", ANY, shape::shape),
     one("SIGN", "f32 i32", |g, call| unary::plain(g, call, UnaryOp::Sign)),
     one("SIN", "f32", |g, call| unary::function(g, call, UnaryOp::Sin)),
-    one("SLICE", ANY, slicing::slice).note("The start may be computed at run time, and is then clamped"),
+    one("SLICE", ANY, slicing::slice).note("The start may be computed at run time. Out of range, it is clamped and reported as a fault"),
     one("SOFTMAX", REAL, softmax::softmax),
     one("SPACE_TO_BATCH_ND", ANY, batching::space_to_batch),
     one("SPACE_TO_DEPTH", ANY, movement::space_to_depth),
@@ -142,7 +142,7 @@ pub const BUILTIN: &[Entry] = &[
     one("SQUARE", "f32", unary::square),
     one("SQUARED_DIFFERENCE", "f32 i8 i16 i32", arithmetic::squared_difference),
     one("SQUEEZE", ANY, shape::squeeze),
-    one("STRIDED_SLICE", ANY, slicing::strided_slice).note("A single index may be computed at run time, and is then clamped"),
+    one("STRIDED_SLICE", ANY, slicing::strided_slice).note("A single index may be computed at run time. Out of range, it is clamped and reported as a fault"),
     one("SUB", NUMBER, arithmetic::sub),
     one("SUM", NUMBER, reduction::sum),
     scoped("SVDF", "f32 i8", svdf::svdf).note("With i8 or i16 state; also hybrid. On i8 it has no fused activation, as in both runtimes"),

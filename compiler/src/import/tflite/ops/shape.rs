@@ -2,17 +2,6 @@
 
 use super::prelude::*;
 
-/// The output shape that input `index` gives. Where that is an input of the model, as some
-/// exporters leave it, the shape stored with the output is all there is to go by.
-pub fn output_dims(graph: &Graph, call: &Call, index: usize) -> Result<Vec<i64>> {
-    let output = call.output_info(0)?;
-    let is_parameter = graph.is_parameter(call.input(index)?);
-    if is_parameter && !output.shape.is_empty() && !output.shape_signature.contains(&-1) {
-        return Ok(output.shape.iter().map(|&size| size.into()).collect());
-    }
-    call.ints(graph, index)
-}
-
 pub fn reshape(graph: &mut Graph, call: &Call) -> Result<Value> {
     let x = call.input(0)?;
     let is_vector = |shape| graph.rank(shape) == 1 && graph.element(shape).is_integer();

@@ -8,12 +8,18 @@ pub fn slice(graph: &mut Graph, call: &Call) -> Result<Value> {
     ensure!(sizes.len() == dims.len(), "it has {} sizes for {}", sizes.len(), graph.ty(x));
     if eval::constant(graph, call.input(1)?).is_none() {
         let starts = scalars(graph, call.input(1)?, dims.len())?;
-        let Ok(sizes) = sizes.into_iter().map(usize::try_from).collect() else {
+        let Ok(sizes) = sizes.into_iter().map(usize::try_from).collect::<Result<Vec<_>, _>>()
+        else {
             bail!(
                 "a slice from a start that is computed at run time needs all its sizes, and no −1"
             )
         };
-        return graph.add(Op::DynamicSlice(sizes), &[vec![x], starts].concat());
+        let mut operands = vec![x];
+        for (axis, start) in starts.into_iter().enumerate() {
+            let places = dims[axis].saturating_sub(sizes[axis]) + 1;
+            operands.push(graph.require_in_range(start, &[places])?);
+        }
+        return graph.add(Op::DynamicSlice(sizes), &operands);
     }
     let starts = call.sizes(graph, 1)?;
     ensure!(starts.len() == dims.len(), "it has {} starts for {}", starts.len(), graph.ty(x));
@@ -82,6 +88,7 @@ pub fn strided_slice(graph: &mut Graph, call: &Call) -> Result<Value> {
                         let index = begin.slice(0, entry, 1).reshape(&[]);
                         index.lt(0).select(index + size, index)
                     })?;
+                    let index = graph.require_in_range(index, &[size as usize])?;
                     x = graph.layer_at(x, axis, index)?;
                 }
             }
