@@ -22,6 +22,10 @@ pub trait Integer: Copy {
     fn saturate(steps: i64) -> Self;
     /// Without loss, except for the upper half of `u64`.
     fn widen(self) -> i64;
+    /// As `as f32`.
+    fn to_f32(self) -> f32;
+    /// As `as Self`.
+    fn from_f32(real: f32) -> Self;
 }
 
 macro_rules! integer {
@@ -93,6 +97,16 @@ macro_rules! integer {
             fn widen(self) -> i64 {
                 self as i64
             }
+
+            #[inline(always)]
+            fn to_f32(self) -> f32 {
+                unfused(self as f32)
+            }
+
+            #[inline(always)]
+            fn from_f32(real: f32) -> Self {
+                unfused(real) as Self
+            }
         }
     )*};
 }
@@ -131,6 +145,26 @@ pub fn max_f32(a: f32, b: f32) -> f32 {
     unvectorised(max(a, b))
 }
 
+/// Keeps a conversion apart from a factor of 2ⁿ beside it. LLVM 22 fuses the two into Helium's
+/// fixed-point `vcvt`, and if n is also in a register, encodes that register's number as the shift.
+/// Multiplying by a 1 that it cannot see is exact, and leaves the loop in vectors.
+#[cfg(microfuse_vectorises)]
+#[inline(always)]
+fn unfused(real: f32) -> f32 {
+    let mut one = 1f32.to_bits();
+    // SAFETY: the block has no instruction.
+    unsafe {
+        core::arch::asm!("/* {} */", inout(reg) one, options(pure, nomem, nostack, preserves_flags));
+    }
+    real * f32::from_bits(one)
+}
+
+#[cfg(not(microfuse_vectorises))]
+#[inline(always)]
+fn unfused(real: f32) -> f32 {
+    real
+}
+
 /// As TFLite quantises: ties away from zero, saturating, and NaN to the zero point.
 pub fn quantize<T: Integer, const COUNT: usize>(
     from: &[f32; COUNT],
@@ -154,7 +188,7 @@ pub fn dequantize<T: Integer, const COUNT: usize>(
     for (real, stored) in to.iter_mut().zip(from) {
         let steps = stored.widen().wrapping_sub(zero_point.into());
         // A 64-bit conversion is a library call on every microcontroller.
-        *real = scale * if size_of::<T>() < 4 { steps as i32 as f32 } else { steps as f32 };
+        *real = scale * if size_of::<T>() < 4 { (steps as i32).to_f32() } else { steps.to_f32() };
     }
 }
 

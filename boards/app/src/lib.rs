@@ -10,7 +10,8 @@ pub struct Digits;
 /// The digits 0 to 9 in turn, none of which the model was trained on.
 const PICTURES: &[[u8; 64]] = include_bytes!("../../models/digits/pictures.bin").as_chunks().0;
 
-/// Logs what the model makes of each picture, and says whether it read them all correctly.
+/// Logs what the model makes of each picture, and says whether it read them all correctly
+/// and with confidence.
 pub fn read_pictures(model: &mut Digits) -> bool {
     defmt::info!(
         "digits: {} bytes of RAM, {} bytes of weights, {} MACs",
@@ -24,7 +25,7 @@ pub fn read_pictures(model: &mut Digits) -> bool {
         if let Some(best) = microfuse::top_k::<1, _>(&chances).first() {
             let percent = (best.score * 100.0) as u8;
             defmt::info!("a picture of {} reads as {} ({}%)", digit, best.index, percent);
-            correct += usize::from(best.index == digit);
+            correct += usize::from(best.index == digit && percent >= 90);
         }
     }
     defmt::info!("{} of {} correct", correct, PICTURES.len());

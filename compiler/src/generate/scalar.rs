@@ -34,7 +34,9 @@ pub(super) fn convert(x: &TokenStream, from: ElementType, to: ElementType) -> To
     let (ty, zero) = (rust_type(to), literal(Scalar::Int(0).cast(from), from));
     match (from, to) {
         (_, ElementType::Bool) => quote!(#x != #zero),
-        (ElementType::Bool, _) => quote!(#x as u8 as #ty),
+        (ElementType::Bool, _) => convert(&quote!(#x as u8), ElementType::U8, to),
+        (_, ElementType::F32) if !from.is_float() => quote!(rt::Integer::to_f32(#x)),
+        (ElementType::F32, _) if !to.is_float() => quote!(<#ty as rt::Integer>::from_f32(#x)),
         _ => quote!(#x as #ty),
     }
 }

@@ -36,6 +36,7 @@ pub fn edges(core: Core) -> impl Iterator<Item = Edge> {
         division(),
         shifts_and_powers(),
         conversions(),
+        scaled_conversions(),
         not_finite(),
         comparisons(),
         indices(),
@@ -101,6 +102,18 @@ fn conversions() -> Vec<Edge> {
         ir("%y = convert %a to=u32", &[a], "u32[6] [2, 0, 3000000000, 4294967295, 0, 0]"),
         ir("%y = convert %a to=i64", &[a], wide),
         rust("a.quantize::<i8>(0.5, 3)", a, "i8[6] [9, -3, 127, 127, -128, 3]"),
+    ]
+}
+
+/// A conversion beside a factor of 2ⁿ, in a loop that also adds n. Helium has one instruction for
+/// the pair, which LLVM 22 then gets wrong.
+fn scaled_conversions() -> Vec<Edge> {
+    let whole = "i32[8] [-8, 56, 120, 248, 504, -72, -264, 1016]";
+    let real = "f32[8] [0, 0.25, 0.5, 1, 2, -0.25, -1, 4]";
+    vec![
+        rust("(a + 8) as f32 * 0.00390625", whole, real),
+        rust("(a * 256.0) as i32 + 8", real, "i32[8] [8, 72, 136, 264, 520, -56, -248, 1032]"),
+        rust("(a + a) as i32 + 1", real, "i32[8] [1, 1, 2, 3, 5, 1, -1, 9]"),
     ]
 }
 
