@@ -35,8 +35,7 @@ pub enum Target {
 impl Target {
     /// In a build script: what the macros choose for the crate that Cargo is building.
     ///
-    /// It fails outside a build script, and for a soft-float target whose flags ask for Helium
-    /// without `--cfg microfuse_coprocessor_on`.
+    /// It fails outside a build script, and where the flags would give code that faults or is wrong.
     pub fn from_cargo_env() -> Result<Self> {
         let variable = |name| {
             env::var(name).map_err(|_| {

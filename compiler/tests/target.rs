@@ -13,7 +13,7 @@ fn a_triple_and_its_flags_give_the_target() {
         ("thumbv7em-none-eabi", &[], Target::Dsp { fpu: false }),
         (MAINLINE, &[], Target::Dsp { fpu: true }),
         (MAINLINE, &["-C", "target-cpu=cortex-m85"], Target::Helium { fpu: true }),
-        (MAINLINE, &["-Ctarget-feature=+mve"], Target::Helium { fpu: false }),
+        (MAINLINE, &["-Ctarget-feature=+mve,+lob"], Target::Helium { fpu: false }),
         ("riscv32i-unknown-none-elf", &[], Target::Scalar),
         ("x86_64-unknown-freebsd", &[], Target::X86_64),
         ("wasm32-unknown-unknown", &[], Target::Portable),

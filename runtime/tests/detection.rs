@@ -36,15 +36,15 @@ fn each_target_gets_the_documented_kernels() {
         (SOFT, "", Scalar, false),
         (SOFT, "-Ctarget-cpu=cortex-m33", Dsp, false),
         (SOFT, "-Ctarget-cpu=cortex-m55 -Ctarget-feature=-fpregs", Dsp, false),
-        (SOFT, "-Ctarget-feature=+mve --cfg microfuse_coprocessor_on", Helium, false),
+        (SOFT, "-Ctarget-feature=+mve,+lob --cfg microfuse_coprocessor_on", Helium, false),
         (HARD, "", Dsp, true),
         (HARD, "-Ctarget-feature=-dsp", Scalar, false),
         (HARD, M55, Helium, true),
         (HARD, "-Ctarget-cpu=cortex-m55 -Ctarget-cpu=cortex-m33", Dsp, true),
         (HARD, "-Ctarget-cpu=cortex-m55 -Ctarget-feature=-mve", Dsp, true),
         (HARD, "-Ctarget-cpu=cortex-m55 -Ctarget-feature=-mve.fp", Helium, false),
-        (HARD, "-Ctarget-feature=+mve", Helium, false),
-        (HARD, "-Ctarget-feature=+mve.fp", Helium, true),
+        (HARD, "-Ctarget-feature=+mve,+lob", Helium, false),
+        (HARD, "-Ctarget-feature=+mve.fp,+lob", Helium, true),
         ("x86_64-unknown-linux-gnu", "", X86_64, false),
         ("x86_64-unknown-none", "", Portable, false),
         ("x86_64-unknown-uefi", "", Portable, false),
@@ -58,8 +58,8 @@ fn each_target_gets_the_documented_kernels() {
 fn the_override_counts_on_cortex_m_where_those_kernels_assemble() {
     for (triple, flags, wanted, expected) in [
         (HARD, "", Helium, Ok((Helium, true))),
-        (HARD, "-Ctarget-feature=+mve", Helium, Ok((Helium, false))),
-        (HARD, "-Ctarget-feature=+mve", Dsp, Ok((Dsp, true))),
+        (HARD, "-Ctarget-feature=+mve,+lob", Helium, Ok((Helium, false))),
+        (HARD, "-Ctarget-feature=+mve,+lob", Dsp, Ok((Dsp, true))),
         (HARD, M55, Portable, Ok((Portable, false))),
         (SOFT, "", Dsp, Ok((Dsp, false))),
         ("thumbv7em-none-eabihf", "", Helium, Err(Refusal::WrongTriple(Helium))),
@@ -75,7 +75,7 @@ fn soft_float_helium_needs_word_that_the_coprocessor_is_on() {
     for (triple, flags, wanted) in [
         (SOFT, M55, None),
         (SOFT, M55, Some(Portable)),
-        (SOFT, "-Ctarget-feature=+mve", None),
+        (SOFT, "-Ctarget-feature=+mve,+lob", None),
         (SOFT, "", Some(Helium)),
         ("thumbv7em-none-eabi", M55, None),
     ] {
@@ -85,10 +85,19 @@ fn soft_float_helium_needs_word_that_the_coprocessor_is_on() {
     }
 }
 
+#[test]
+fn helium_without_low_overhead_loops_is_refused_whatever_the_kernels() {
+    for wanted in [None, Some(Portable)] {
+        let found = kernels(HARD, "-Ctarget-feature=+mve", wanted);
+        assert_eq!(found, Err(Refusal::HeliumWithoutLoops));
+    }
+}
+
 /// Each function has one instruction of an extension, if rustc may use that.
 const PROBE: &str = "#![no_std]
     #[no_mangle] pub fn dsp(a: u32, b: u32) -> u32 { a.wrapping_add(b & 0xff) }
-    #[no_mangle] pub fn fpu(a: f32, b: f32) -> f32 { a * b }";
+    #[no_mangle] pub fn fpu(a: f32, b: f32) -> f32 { a * b }
+    #[no_mangle] pub fn lob(a: &[u32]) -> u32 { a.iter().fold(0, |sum, x| sum ^ x) }";
 
 fn assert_rustc_agrees(triple: &str, flags: &str) {
     // rustc names its temporary files after the crate, and the tests run side by side.
@@ -118,7 +127,9 @@ fn assert_rustc_agrees(triple: &str, flags: &str) {
         assert_eq!(ours.has_fpu(), fpu, "the FPU for {triple} {flags}");
     }
     if triple == HARD && mve {
-        assert_eq!(kernels(triple, flags, None), Ok((Helium, mve_fp)), "{triple} {flags}");
+        let lob = ["\tle\t", "\tletp\t"].iter().any(|it| assembly.contains(it));
+        let expected = if lob { Ok((Helium, mve_fp)) } else { Err(Refusal::HeliumWithoutLoops) };
+        assert_eq!(kernels(triple, flags, None), expected, "{triple} {flags}");
     }
     // On `HARD`, DSP is taken for granted, which rustc does not do.
     if triple != HARD {
@@ -184,13 +195,18 @@ fn every_processor_has_what_rustc_gives_it() {
 #[ignore = "needs the Cortex-M targets; host-tests/run runs it"]
 fn every_feature_implies_what_it_does_in_rustc() {
     let mut features = names_in("target-features");
-    let starts = ["dsp", "mve", "vfp", "fp-", "fpregs", "fp16", "fp64", "fullfp", "neon", "d32"];
+    let starts =
+        ["dsp", "mve", "vfp", "fp-", "fpregs", "fp16", "fp64", "fullfp", "neon", "d32", "lob"];
     features.retain(|feature| starts.iter().any(|start| feature.starts_with(start)));
     assert!(features.len() >= 20, "{features:?}");
     for feature in features {
         assert_rustc_agrees(HARD, &format!("{M55} -Ctarget-feature=-{feature}"));
-        assert_rustc_agrees(HARD, &format!("-Ctarget-feature=-vfp2sp,+{feature}"));
+        assert_rustc_agrees(HARD, &format!("{M55} -Ctarget-feature=-fpregs,+{feature}"));
     }
     assert_rustc_agrees("thumbv7em-none-eabihf", "-Ctarget-feature=+soft-float");
+    assert_rustc_agrees(SOFT, "-Ctarget-feature=+mve,+lob,+soft-float");
+    for features in ["+mve", "+mve.fp", "+mve,+armv8.1-m.main"] {
+        assert_rustc_agrees(HARD, &format!("-Ctarget-feature={features}"));
+    }
     assert_rustc_agrees(HARD, "-Ctarget-cpu=cortex-m55 -Ctarget-feature=-mve,+mve");
 }

@@ -13,7 +13,7 @@ mod flags;
 use core::fmt;
 
 pub use family::{Costs, Family};
-use features::{DSP, FPU, MVE, MVE_FP};
+use features::{DSP, FPU, LOB, MVE, MVE_FP};
 use flags::Flags;
 
 /// With this `--cfg`, soft-float firmware says that its start-up code enables the coprocessor.
@@ -132,6 +132,9 @@ impl<'a> Processor<'a> {
         if !self.coprocessor_on && (family == Family::Helium || self.vectorises()) {
             return Err(Refusal::HeliumIsOff);
         }
+        if self.vectorises() && !self.has(LOB) {
+            return Err(Refusal::HeliumWithoutLoops);
+        }
         let floats = match family {
             Family::Dsp => self.has_fpu(),
             Family::Helium => self.has_fpu() && (self.has(MVE_FP) || !self.has(MVE)),
@@ -141,13 +144,16 @@ impl<'a> Processor<'a> {
     }
 }
 
-/// Why a model would not build, or would fault, on a processor.
+/// Why a model would not build, would fault or would be wrong on a processor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Refusal {
     /// These kernels do not assemble for the triple.
     WrongTriple(Family),
     /// The code would use Helium, which nothing is known to enable.
     HeliumIsOff,
+    /// LLVM 22 emits copies of Helium's vectors in its pass for low-overhead loops, and without that
+    /// pass leaves them out.
+    HeliumWithoutLoops,
 }
 
 impl fmt::Display for Refusal {
@@ -165,6 +171,11 @@ impl fmt::Display for Refusal {
                  start-up code for a soft-float target leaves that off\n\
                  help: build for the `eabihf` target; or enable CP10 and CP11 in CPACR before \
                  `main`, and say so with `--cfg {COPROCESSOR_CFG}` in the rustflags"
+            ),
+            Self::HeliumWithoutLoops => f.write_str(
+                "the rustflags enable Helium without low-overhead loops, for which rustc generates \
+                 wrong code\n\
+                 help: add `-Ctarget-feature=+lob`, which every chip with Helium has",
             ),
         }
     }

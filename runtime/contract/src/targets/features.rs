@@ -7,8 +7,10 @@ pub(super) const FPU: u8 = 2;
 pub(super) const MVE: u8 = 4;
 /// Helium for floats.
 pub(super) const MVE_FP: u8 = 8;
+/// Low-overhead loops. Every chip with Helium has them, but LLVM's `+mve` does not imply them.
+pub(super) const LOB: u8 = 16;
 /// Keeps rustc off the FPU, whatever else is set.
-const SOFT_FLOAT: u8 = 16;
+const SOFT_FLOAT: u8 = 32;
 
 /// LLVM takes a named processor to have all of its optional extensions. `None` leaves them to the
 /// triple.
@@ -17,7 +19,9 @@ pub(super) fn of_cpu(name: &str) -> Option<u8> {
         "cortex-m0" | "cortex-m0plus" | "cortex-m1" | "cortex-m23" | "sc000" => Some(0),
         "cortex-m3" | "sc300" => Some(0),
         "cortex-m4" | "cortex-m7" | "cortex-m33" | "cortex-m35p" | "star-mc1" => Some(DSP | FPU),
-        "cortex-m52" | "cortex-m55" | "cortex-m85" | "star-mc3" => Some(DSP | FPU | MVE | MVE_FP),
+        "cortex-m52" | "cortex-m55" | "cortex-m85" | "star-mc3" => {
+            Some(DSP | FPU | MVE | MVE_FP | LOB)
+        }
         _ => None,
     }
 }
@@ -28,6 +32,8 @@ fn implications(name: &str) -> (u8, u8) {
         "dsp" => (DSP, DSP | MVE | MVE_FP),
         "mve" => (DSP | MVE, MVE | MVE_FP),
         "mve.fp" => (DSP | FPU | MVE | MVE_FP, MVE_FP),
+        "lob" => (LOB, LOB),
+        "armv8.1-m.main" => (LOB, 0),
         "fpregs" => (0, FPU | MVE | MVE_FP),
         "fpregs16" | "fpregs64" => (0, MVE | MVE_FP),
         "vfp2sp" => (FPU, FPU | MVE_FP),
