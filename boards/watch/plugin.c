@@ -29,9 +29,9 @@ __attribute__((constructor)) static void choose_version(void) {
     qemu_plugin_version = qemu_plugin_get_registers ? 2 : 1;
 }
 
-enum role { FORBIDDEN, PROGRAM, WEIGHTS, INPUT, SECOND_INPUT, OUTPUT, SCRATCH, STACK, ROLES };
+enum role { FORBIDDEN, PROGRAM, WEIGHTS, INPUT, LATER_INPUT, OUTPUT, SCRATCH, STACK, ROLES };
 static const char *const names[ROLES] = {
-    "", "program", "weights", "input", "second input", "output", "scratch", "stack",
+    "", "program", "weights", "input", "later input", "output", "scratch", "stack",
 };
 
 /* The exit status after a bad access, and how far a report looks for the nearest buffer. */

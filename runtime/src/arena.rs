@@ -2,7 +2,7 @@
 //!
 //! Offsets are in bytes. Those that are generic parameters are checked at build time.
 
-use core::{cell::Cell, marker::PhantomData, ops::Range, slice};
+use core::{cell::Cell, marker::PhantomData, ops::Range};
 
 use crate::plain::Plain;
 
@@ -172,54 +172,6 @@ pub(crate) fn clamped<T, const COUNT: usize>(array: &[T; COUNT], index: isize) -
 pub fn copy<T: Copy, const COUNT: usize>(from: &[T; COUNT], to: &mut [T; COUNT]) {
     // SAFETY: both arrays have `COUNT` elements, and a unique borrow overlaps no other.
     unsafe { from.as_ptr().copy_to_nonoverlapping(to.as_mut_ptr(), COUNT) }
-}
-
-/// A range of an arena that has been found to hold whole, aligned elements.
-pub(crate) struct Block<T> {
-    start: usize,
-    count: usize,
-    element: PhantomData<T>,
-}
-
-impl<T: Plain> Block<T> {
-    #[inline(always)]
-    pub fn new(range: Range<usize>, arena: &[u8]) -> Option<Self> {
-        let aligned = (arena.as_ptr().addr() | range.start).is_multiple_of(align_of::<T>());
-        let count = range.end.checked_sub(range.start)? / size_of::<T>();
-        (aligned && range.end <= arena.len()).then_some(Self {
-            start: range.start,
-            count,
-            element: PhantomData,
-        })
-    }
-
-    #[inline(always)]
-    pub fn avoids<U>(&self, other: &Block<U>) -> bool {
-        let ends_before = self.start + self.count * size_of::<T>() <= other.start;
-        ends_before
-            || other.start + other.count * size_of::<U>() <= self.start
-            || self.count == 0
-            || other.count == 0
-    }
-
-    /// # Safety
-    ///
-    /// `base` starts the arena that this block was checked against, which is borrowed for `'a`,
-    /// and no other slice that is in use overlaps this one.
-    #[inline(always)]
-    pub unsafe fn slice<'a>(&self, base: *mut u8) -> &'a mut [T] {
-        // SAFETY: `new` checked bounds and alignment, and the caller vouches for the rest.
-        unsafe { slice::from_raw_parts_mut(base.add(self.start).cast(), self.count) }
-    }
-
-    /// # Safety
-    ///
-    /// As [`slice`](Self::slice), except that other slices of cells may overlap.
-    #[inline(always)]
-    pub unsafe fn cells<'a>(&self, base: *mut u8) -> &'a [Cell<T>] {
-        // SAFETY: `new` checked bounds and alignment, and the caller vouches for the rest.
-        unsafe { slice::from_raw_parts(base.add(self.start).cast(), self.count) }
-    }
 }
 
 #[cfg(test)]

@@ -6,8 +6,9 @@
 use core::ops::Range;
 
 use crate::{
-    arena::{Arena, Block},
-    kernels::{Accumulate, Combine, Layer},
+    arena::Arena,
+    kernels::{Checked, Kernel},
+    operands::{Binder, InPlace, Lender, Reads},
 };
 
 /// Which rows a kernel computes at each step.
@@ -64,141 +65,157 @@ impl Span {
     }
 }
 
-/// The method `run` of a call whose `run_in` takes the arena as a slice, so that the code exists once
-/// for arenas of all sizes.
-macro_rules! run_in_arena {
-    () => {
-        /// Computes `rows`, which belong to `step`.
-        #[inline(always)]
-        pub fn run<const BYTES: usize>(
-            &self,
-            arena: &mut Arena<BYTES>,
-            step: usize,
-            rows: Range<usize>,
-        ) {
-            let done = self.run_in(arena.bytes(), step, rows);
-            debug_assert!(done.is_some(), "the compiler's checker proves every call's places");
-        }
-    };
+/// A kernel bound to its places in the arena: so many `READS`, one write, and scratch.
+pub struct Call<K, const READS: usize> {
+    kernel: K,
+    reads: [Span; READS],
+    write: Span,
+    /// Enough for `most_rows`.
+    scratch: Range<usize>,
+    most_rows: usize,
 }
 
-/// A [`Layer`] and its operands.
-#[allow(missing_docs)]
-pub struct LayerCall<K> {
-    pub kernel: K,
-    pub input: Span,
-    pub output: Span,
-    pub scratch: Range<usize>,
-}
-
-impl<K: Layer> LayerCall<K> {
-    run_in_arena!();
-
-    #[inline(never)]
-    fn run_in(&self, arena: &mut [u8], step: usize, rows: Range<usize>) -> Option<()> {
-        let input = Block::new(self.input.at(step, &rows), arena)?;
-        let output = Block::new(self.output.at(step, &rows), arena)?;
-        let scratch = Block::new(self.scratch.clone(), arena)?;
-        let base = arena.as_mut_ptr();
-        (input.avoids(&output) && scratch.avoids(&input) && scratch.avoids(&output)).then(|| {
-            // SAFETY: the blocks were checked against this arena, and are disjoint.
-            unsafe {
-                self.kernel.run(input.slice(base), output.slice(base), scratch.slice(base), rows)
-            }
-        })
+impl<K: Kernel, const READS: usize> Call<K, READS> {
+    /// A call that computes up to `most_rows` at a time. As the value of a `static`, it does not
+    /// build unless `scratch` is what the kernel's contract asks for that many.
+    pub const fn new(
+        kernel: Checked<K>,
+        reads: [Span; READS],
+        write: Span,
+        scratch: Range<usize>,
+        most_rows: usize,
+    ) -> Self {
+        assert!(READS == K::Reads::COUNT, "the kernel reads another number of operands");
+        assert!(scratch.start.is_multiple_of(4), "scratch must start on a word");
+        let words = scratch.end.strict_sub(scratch.start) / 4;
+        let needed = kernel.scratch;
+        let kernel = kernel.into_kernel();
+        assert!(4 * words as u64 >= needed.bytes(most_rows), "too little scratch for the kernel");
+        let scratch = if words == 0 { 0..0 } else { scratch };
+        Self { kernel, reads, write, scratch, most_rows }
     }
-}
 
-/// A [`Combine`] and its operands.
-#[allow(missing_docs)]
-pub struct CombineCall<K> {
-    pub kernel: K,
-    pub left: Span,
-    pub right: Span,
-    pub output: Span,
-}
+    /// Computes `rows`, which belong to `step`.
+    #[inline(always)]
+    pub fn run<const BYTES: usize>(
+        &self,
+        arena: &mut Arena<BYTES>,
+        step: usize,
+        rows: Range<usize>,
+    ) {
+        self.run_through(InPlace, arena, step, rows);
+    }
 
-impl<K: Combine> CombineCall<K> {
-    run_in_arena!();
+    /// As [`run`](Self::run), on the buffers that `lender` puts in the place of the arena's.
+    #[inline(always)]
+    pub fn run_through<const BYTES: usize>(
+        &self,
+        lender: impl Lender,
+        arena: &mut Arena<BYTES>,
+        step: usize,
+        rows: Range<usize>,
+    ) {
+        let done = self.run_in(lender, arena.bytes(), step, rows);
+        debug_assert!(done.is_some(), "the compiler's checker proves every call's places");
+    }
 
+    /// The arena is a slice, so that this code exists once for arenas of all sizes.
     #[inline(never)]
-    fn run_in(&self, arena: &mut [u8], step: usize, rows: Range<usize>) -> Option<()> {
-        let left = Block::new(self.left.at(step, &rows), arena)?;
-        let right = Block::new(self.right.at(step, &rows), arena)?;
-        let output = Block::new(self.output.at(step, &rows), arena)?;
-        let base = arena.as_mut_ptr();
-        // SAFETY: the blocks were checked against this arena, and all three are cells.
-        unsafe { self.kernel.run(left.cells(base), right.cells(base), output.cells(base)) };
+    fn run_in(
+        &self,
+        mut lender: impl Lender,
+        arena: &mut [u8],
+        step: usize,
+        rows: Range<usize>,
+    ) -> Option<()> {
+        if K::USES_SCRATCH && rows.end.wrapping_sub(rows.start) > self.most_rows {
+            return None;
+        }
+        let scratch = if K::USES_SCRATCH { self.scratch.clone() } else { 0..0 };
+        let binder = Binder::new(arena, &mut lender, &self.reads, step, &rows);
+        let (reads, write, scratch) = binder.bind(&self.write, scratch)?;
+        lender.around(
+            #[inline(always)]
+            || self.kernel.run(reads, write, scratch, rows),
+        );
         Some(())
     }
 }
 
-/// An [`Accumulate`] and its operands. Row 0 starts the sums afresh.
-#[allow(missing_docs)]
-pub struct AccumulateCall<K> {
-    pub kernel: K,
-    pub input: Span,
-    pub sums: Span,
-}
+#[cfg(test)]
+mod tests {
+    use core::cell::Cell;
 
-impl<K: Accumulate> AccumulateCall<K> {
-    run_in_arena!();
+    use super::*;
+    use crate::{kernels::Scratch, operands::ReadCell};
 
-    #[inline(never)]
-    fn run_in(&self, arena: &mut [u8], step: usize, rows: Range<usize>) -> Option<()> {
-        let input = Block::new(self.input.at(step, &rows), arena)?;
-        let sums = Block::new(self.sums.at(step, &rows), arena)?;
-        let base = arena.as_mut_ptr();
-        input.avoids(&sums).then(|| {
-            // SAFETY: the blocks were checked against this arena, and are disjoint.
-            let (input, sums) = unsafe { (input.slice(base), sums.slice(base)) };
-            if rows.start == 0 {
-                sums.fill(0);
-            }
-            self.kernel.run(input, sums);
-        })
+    /// One row of `bytes` at `origin`.
+    const fn span(origin: isize, bytes: usize) -> Span {
+        Span { origin, drift: 0, pitch: bytes, low: 0, high: bytes as isize, bytes }
     }
-}
 
-/// A layer over a batch, whose "rows" are whole images.
-pub struct Batched<K> {
-    /// The layer for one image.
-    pub kernel: K,
-    /// Elements in an input image.
-    pub input: usize,
-    /// The part of an input image that the layer's windows span.
-    pub spanned: usize,
-    /// Elements in an output image.
-    pub output: usize,
-    /// Rows in an output image.
-    pub rows: usize,
-}
+    /// `y = a · b[0] + c`, by way of scratch. It may work in place on `a` alone.
+    struct Mixed;
 
-impl<K: Layer> Layer for Batched<K> {
-    type Input = K::Input;
-    type Output = K::Output;
+    impl Kernel for Mixed {
+        type Reads<'a> = (&'a [ReadCell<i8>], &'a [i16], &'a [u8]);
+        type Write<'a> = &'a [Cell<i8>];
+        const USES_SCRATCH: bool = true;
 
-    fn run(
-        &self,
-        mut input: &[K::Input],
-        mut output: &mut [K::Output],
-        scratch: &mut [u32],
-        images: Range<usize>,
-    ) {
-        for _ in images {
-            let Some((image, later_inputs)) = input.split_at_checked(self.input) else {
-                return;
-            };
-            let Some((result, later_outputs)) = output.split_at_mut_checked(self.output) else {
-                return;
-            };
-            self.kernel.run(
-                image.get(..self.spanned).unwrap_or(image),
-                result,
-                scratch,
-                0..self.rows,
-            );
-            (input, output) = (later_inputs, later_outputs);
+        fn run(
+            &self,
+            (a, b, c): Self::Reads<'_>,
+            y: &[Cell<i8>],
+            scratch: &mut [u32],
+            _: Range<usize>,
+        ) {
+            for index in 0..y.len() {
+                scratch[0] = (i16::from(a[index].get()) * b[0]) as u32;
+                y[index].set((scratch[0] + u32::from(c[index])) as i8);
+            }
         }
+    }
+
+    fn mixed([a, b, c, y]: [isize; 4], scratch: Range<usize>, most_rows: usize) -> Call<Mixed, 3> {
+        let needed = Scratch { fixed: 0, pixel_bytes: 4, most_pixels: 9, width: 1 };
+        let reads = [span(a, 2), span(b, 2), span(c, 2)];
+        Call::new(Checked::new(Mixed, needed), reads, span(y, 2), scratch, most_rows)
+    }
+
+    /// The output, if the call runs.
+    fn outcome(origins: [isize; 4], scratch: usize, rows: usize) -> Option<[u8; 2]> {
+        let mut arena = Arena::<16>::ZERO;
+        arena.fill(0..6, &[2, 3, 10, 0, 4, 5]);
+        mixed(origins, scratch..scratch + 4, 1).run_in(InPlace, arena.bytes(), 0, 0..rows)?;
+        arena.bytes()[origins[3] as usize..].first_chunk().copied()
+    }
+
+    #[test]
+    fn a_kernel_gets_each_read_in_its_own_type_and_may_work_in_place_on_cells() {
+        assert_eq!(outcome([0, 2, 4, 6], 8, 1), Some([24, 35]));
+        assert_eq!(outcome([0, 2, 4, 0], 8, 1), Some([24, 35]));
+    }
+
+    #[test]
+    fn a_call_that_would_be_unsound_does_not_run() {
+        for (fault, origins, scratch, rows) in [
+            ("a plain read under the write", [0, 2, 4, 5], 8, 1),
+            ("scratch under a read", [0, 2, 4, 12], 0, 1),
+            ("scratch under the write", [0, 2, 4, 11], 8, 1),
+            ("an unaligned read", [0, 3, 4, 6], 8, 1),
+            ("a read past the arena", [0, 2, 15, 6], 8, 1),
+            ("a read before the arena", [-1, 2, 4, 6], 8, 1),
+            ("a write past the arena", [0, 2, 4, 15], 8, 1),
+            ("scratch past the arena", [0, 2, 4, 6], 16, 1),
+            ("more rows than scratch is for", [0, 2, 4, 6], 8, 2),
+        ] {
+            assert_eq!(outcome(origins, scratch, rows), None, "{fault}");
+        }
+    }
+
+    #[test]
+    #[should_panic = "too little scratch"]
+    fn scratch_must_suffice_for_the_most_rows() {
+        mixed([0, 2, 4, 6], 8..15, 2);
     }
 }

@@ -27,6 +27,7 @@ mod kernels;
 mod math;
 mod memory;
 mod model;
+mod operands;
 mod plain;
 mod profile;
 mod scalar;
@@ -56,11 +57,12 @@ pub mod __rt {
 
     pub use crate::{
         arena::{Arena, copy},
-        call::{AccumulateCall, Band, Batched, CombineCall, LayerCall, Span},
+        call::{Band, Call, Span},
         constant::Constant,
         info::tensor_info,
-        kernels::{Accumulate, Combine, Layer},
+        kernels::Kernel,
         model::Generated,
+        operands::{Lender, ReadCell, Role},
         plain::Plain,
         profile::{empty_profile, run_profiled},
         scalar::{Integer, dequantize, max, max_f32, min, quantize, unvectorised},

@@ -7,63 +7,109 @@ use core::{
     sync::atomic::{AtomicU32, Ordering::Relaxed},
 };
 
+use microfuse::__rt::{self as rt, Lender, Plain};
+
 use crate::{
-    plugin::{Role, mark},
+    plugin::{Role, mark, watch},
     weights,
 };
 
-/// Room for one buffer, with `GAP_BYTES` on both sides.
-const SLOT_BYTES: usize = 512 << 10;
-const GAP_BYTES: usize = 4096;
+/// Room for the buffers of one call, with `GAP_BYTES` on both sides of each.
+const POOL_BYTES: usize = 2 << 20;
+const GAP_BYTES: usize = 8192;
 /// A copy starts anywhere within the size of a Helium vector that its element type allows.
 const MOST_SKEW: usize = 15;
-/// The exit status when a buffer does not fit its slot.
+/// The exit status when a call's buffers do not fit the pool.
 const BUFFER_TOO_LARGE: i32 = 3;
 
-/// One slot for each role from `Input` to `Scratch`.
-#[unsafe(link_section = ".uninit.slots")]
-static mut SLOTS: MaybeUninit<[[u64; SLOT_BYTES / 8]; 4]> = MaybeUninit::uninit();
+#[unsafe(link_section = ".uninit.pool")]
+static mut POOL: MaybeUninit<[u64; POOL_BYTES / 8]> = MaybeUninit::uninit();
 
 static COPIES: AtomicU32 = AtomicU32::new(0);
 
-/// Calls `body` with a copy of `buffer`, and copies it back unless it is an input.
-///
-/// # Safety
-///
-/// `buffer` is valid for that. `role` is one of `Input` to `Scratch`, and no other copy has it.
-pub(crate) unsafe fn with_copy<T>(buffer: *const [T], role: Role, body: impl FnOnce(*mut [T])) {
-    let bytes = buffer.len() * size_of::<T>();
-    let copy = place(bytes, align_of::<T>(), role);
-    let addresses = copy.addr()..copy.addr() + bytes;
-    // SAFETY: the copy lies within its slot, and the caller vouches for the rest.
-    unsafe {
-        copy.copy_from_nonoverlapping(buffer.cast(), bytes);
-        mark(addresses.clone(), role);
-        body(ptr::slice_from_raw_parts_mut(copy.cast(), buffer.len()));
-        mark(addresses, Role::Forbidden);
-        if role >= Role::Output {
-            copy.copy_to_nonoverlapping(buffer.cast_mut().cast(), bytes);
+/// The copies for one call, one after another in the pool.
+pub(crate) struct Copies {
+    /// Bytes of the pool up to the end of the last copy.
+    used: usize,
+    reads: usize,
+    /// The copy of the write, and where it goes back to.
+    written: Option<(*const u8, *mut [u8])>,
+}
+
+impl Copies {
+    /// # Safety
+    ///
+    /// No other is in use, since they would share the pool.
+    pub unsafe fn new() -> Self {
+        Self { used: 0, reads: 0, written: None }
+    }
+
+    /// Copies `buffer` behind the last copy. Alignments change each time, as kernels must take any.
+    ///
+    /// # Safety
+    ///
+    /// `buffer` is valid to read and write until `around` returns.
+    #[inline(never)]
+    unsafe fn copy(&mut self, buffer: *mut [u8], alignment: usize, role: rt::Role) -> *mut u8 {
+        let count = COPIES.load(Relaxed);
+        COPIES.store(count.wrapping_add(1), Relaxed);
+        if count == 0 {
+            weights::mark_flash();
+            mark_ram();
+        }
+        let noise = count.wrapping_mul(0x9E37_79B9);
+        let noise = (noise ^ (noise >> 15)).wrapping_mul(0x85EB_CA6B) >> 24;
+        let start = ((self.used + GAP_BYTES) & !MOST_SKEW)
+            + (noise as usize & MOST_SKEW & !(alignment - 1));
+        self.used = start + buffer.len();
+        if self.used > POOL_BYTES - GAP_BYTES {
+            semihosting::process::exit(BUFFER_TOO_LARGE);
+        }
+        let copy = pool().wrapping_add(start);
+        let role = match role {
+            rt::Role::Read => {
+                self.reads += 1;
+                if self.reads == 1 { Role::Input } else { Role::LaterInput }
+            }
+            rt::Role::Write => {
+                self.written = Some((copy, buffer));
+                Role::Output
+            }
+            rt::Role::Scratch => Role::Scratch,
+        };
+        // SAFETY: the copy lies within the pool, and the caller vouches for `buffer`.
+        unsafe {
+            copy.copy_from_nonoverlapping(buffer.cast(), buffer.len());
+            mark(copy.addr()..copy.addr() + buffer.len(), role);
+        }
+        copy
+    }
+}
+
+// SAFETY: each copy is aligned and apart from the others, in a pool that nothing else uses.
+unsafe impl Lender for Copies {
+    unsafe fn lend<T: Plain>(&mut self, buffer: *mut [T], role: rt::Role) -> *mut [T] {
+        let bytes = ptr::slice_from_raw_parts_mut(buffer.cast(), buffer.len() * size_of::<T>());
+        // SAFETY: the caller's promise.
+        let copy = unsafe { self.copy(bytes, align_of::<T>(), role) };
+        ptr::slice_from_raw_parts_mut(copy.cast(), buffer.len())
+    }
+
+    fn around(self, kernel: impl FnOnce()) {
+        let mut kernel = Some(kernel);
+        watch(&mut || kernel.take().into_iter().for_each(|kernel| kernel()));
+        // SAFETY: the pool is RAM, and `lend` was promised that the write lasts until now.
+        unsafe {
+            mark(pool().addr()..pool().addr() + self.used, Role::Forbidden);
+            if let Some((copy, buffer)) = self.written {
+                copy.copy_to_nonoverlapping(buffer.cast(), buffer.len());
+            }
         }
     }
 }
 
-/// Where the next copy goes. Its alignment changes each time, since kernels must take any.
-#[inline(never)]
-fn place(bytes: usize, alignment: usize, role: Role) -> *mut u8 {
-    let count = COPIES.load(Relaxed);
-    COPIES.store(count.wrapping_add(1), Relaxed);
-    if count == 0 {
-        weights::mark_flash();
-        mark_ram();
-    }
-    if bytes > SLOT_BYTES - 2 * GAP_BYTES - MOST_SKEW {
-        semihosting::process::exit(BUFFER_TOO_LARGE);
-    }
-    let noise = count.wrapping_mul(0x9E37_79B9);
-    let noise = (noise ^ (noise >> 15)).wrapping_mul(0x85EB_CA6B) >> 24;
-    let skew = noise as usize & MOST_SKEW & !(alignment - 1);
-    let slot = role as usize - Role::Input as usize;
-    (&raw mut SLOTS).cast::<u8>().wrapping_add(slot * SLOT_BYTES + GAP_BYTES + skew)
+fn pool() -> *mut u8 {
+    (&raw mut POOL).cast()
 }
 
 fn mark_ram() {
@@ -71,10 +117,10 @@ fn mark_ram() {
         static _ram_start: u8;
         static _ram_end: u8;
     }
-    let slots = (&raw const SLOTS).addr();
+    let pool = pool().addr();
     // SAFETY: cortex-m-rt's linker script puts these symbols at the ends of RAM.
     unsafe {
-        mark((&raw const _ram_start).addr()..slots, Role::Stack);
-        mark(slots + 4 * SLOT_BYTES..(&raw const _ram_end).addr(), Role::Stack);
+        mark((&raw const _ram_start).addr()..pool, Role::Stack);
+        mark(pool + POOL_BYTES..(&raw const _ram_end).addr(), Role::Stack);
     }
 }

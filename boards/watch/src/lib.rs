@@ -9,7 +9,7 @@
 #![cfg(all(target_os = "none", target_arch = "arm"))]
 
 mod buffers;
-mod calls;
+mod call;
 mod plugin;
 mod weights;
 
@@ -19,8 +19,5 @@ pub use microfuse::*;
 pub mod __rt {
     pub use microfuse::__rt::*;
 
-    pub use crate::{
-        calls::{AccumulateCall, CombineCall, LayerCall},
-        weights::Constant,
-    };
+    pub use crate::{call::Call, weights::Constant};
 }

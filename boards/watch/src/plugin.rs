@@ -14,7 +14,7 @@ pub(crate) enum Role {
     Program,
     Weights,
     Input,
-    SecondInput,
+    LaterInput,
     Output,
     Scratch,
     /// The stack, and the statics that an interrupt handler uses.

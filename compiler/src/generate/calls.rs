@@ -86,22 +86,16 @@ impl<'a> Kernels<'a> {
             return quote!(#[doc = #doc] #[inline(never)] #signature { #body });
         }
         let Descriptor { ty, value } = stage.work.candidates()[call.kernel].emit(weights);
-        let read = |number: usize| span(&stage.reads[number], call.reads[number]);
-        let (input, output) = (read(0), span(&stage.writes[0], call.writes[0]));
-        let (start, end) = (number(call.scratch.start), number(call.scratch.end));
-        let (binding, operands) = match (stage.reads.len(), stage.writes[0].pitch) {
-            (2, _) => {
-                let right = read(1);
-                (quote!(CombineCall), quote!(left: #input, right: #right, output: #output))
-            }
-            (_, 0) => (quote!(AccumulateCall), quote!(input: #input, sums: #output)),
-            _ => (quote!(LayerCall), quote!(input: #input, output: #output, scratch: #start..#end)),
-        };
+        let reads = stage.reads.iter().zip(&call.reads).map(|(read, &place)| span(read, place));
+        let (count, write) = (number(stage.reads.len()), span(&stage.writes[0], call.writes[0]));
+        let [start, end, rows] =
+            [call.scratch.start, call.scratch.end, call.band.min(stage.rows)].map(number);
         quote! {
             #[doc = #doc]
             #[inline(always)]
             #signature {
-                static CALL: rt::#binding<#ty> = rt::#binding { kernel: #value, #operands };
+                static CALL: rt::Call<#ty, #count> =
+                    rt::Call::new(#value, [#(#reads),*], #write, #start..#end, #rows);
                 CALL.run(arena, step, rows);
             }
         }

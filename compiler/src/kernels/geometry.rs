@@ -1,22 +1,24 @@
 //! Facts about the shape of a layer that back ends and their cost models share.
 
-use super::{Convolution, Window};
+use microfuse_contract::kernels::Shape;
+
+use super::{Convolution, Layer, Pooling, PoolingKind, Window};
 
 impl Window {
     pub(super) fn taps(&self) -> usize {
         self.size[0] * self.size[1]
     }
 
-    /// Whether the runtime's `Shape::check` passes: offsets in bytes then fit an `i32`, even those
-    /// of a window that is a whole stride past the last. The two must agree.
-    pub(super) fn is_addressable(&self, [inputs, outputs]: [usize; 2]) -> bool {
-        let cells = |axis: usize| {
-            let reach =
-                self.output[axis] * self.stride[axis] + self.size[axis] * self.dilation[axis];
-            reach.max(self.input[axis] + self.padding[axis])
-        };
-        let read = inputs.saturating_mul(cells(0)).saturating_mul(cells(1));
-        read.max(outputs * self.output[0] * self.output[1]) < 1 << 29
+    /// This window between these input and output channels.
+    fn shape(&self, channels: [usize; 2]) -> Shape {
+        let Self { input, output, size, stride, dilation, padding } = *self;
+        Shape::new([input, output, size, stride, dilation, padding], channels)
+    }
+
+    /// The window of `shape`.
+    pub(super) fn of(shape: Shape) -> Self {
+        let Shape { input, output, size, stride, dilation, padding, .. } = shape;
+        Self { input, output, size, stride, dilation, padding }
     }
 
     /// How many outputs along `axis` have windows that reach into the padding.
@@ -37,18 +39,34 @@ impl Window {
     pub(super) fn lines(&self) -> usize {
         (self.clipped(1) + 1).min(self.output[1])
     }
+}
 
-    /// Whether the runtime's `Shape::direct_step` finds every window to be one run of the input.
-    pub(super) fn is_direct(&self) -> bool {
-        let solid = (0..2).all(|axis| self.extent(axis) == self.size[axis]);
-        let whole_rows = self.output[1] == 1 && self.size[1] == self.input[1];
-        let pointwise =
-            self.taps() == 1 && self.stride == [1, 1] && self.output[1] == self.input[1];
-        self.padding == [0, 0] && self.clipped(0) == 0 && solid && (whole_rows || pointwise)
+impl Layer {
+    /// The shape of a layer that slides a window.
+    pub(super) fn shape(&self) -> Option<Shape> {
+        match self {
+            Self::Convolution(layer) => Some(layer.shape()),
+            Self::Pooling(layer) => Some(layer.shape()),
+            _ => None,
+        }
+    }
+}
+
+impl Pooling {
+    pub(super) fn shape(&self) -> Shape {
+        self.window.shape([self.channels; 2])
+    }
+
+    pub(super) fn is_mean(&self) -> bool {
+        self.kind == PoolingKind::Mean
     }
 }
 
 impl Convolution {
+    pub(super) fn shape(&self) -> Shape {
+        self.window.shape([self.input_channels, self.output_channels])
+    }
+
     /// Weights of one output channel.
     pub(super) fn depth(&self) -> usize {
         self.window.taps() * self.input_channels / self.groups

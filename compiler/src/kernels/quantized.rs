@@ -1,12 +1,10 @@
 //! What tuned back ends need to know about the numbers of an `i8` layer.
 
+use microfuse_contract::kernels::{Contract, HalvedSum, Levels};
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
-use super::{
-    Addition, Arithmetic, Candidates, Convolution, Requantization, only,
-    tuned::{Cost, Tuned},
-};
+use super::{Addition, Arithmetic, Convolution, Cost, Descriptor, Offer, Requantization};
 use crate::fixed_point::{Multiplier, Rounding};
 
 /// A convolution from `i8` to `i8` of the usual kind: its levels fit `i8`, its multipliers are
@@ -99,7 +97,10 @@ impl<'a> Quantized<'a> {
     /// The runtime's `Levels`.
     pub fn levels(&self) -> TokenStream {
         let output = self.output;
-        levels([self.input_zero_point, output.zero_point, output.min, output.max])
+        let [input_zero_point, zero_point, min, max] =
+            [self.input_zero_point, output.zero_point, output.min, output.max]
+                .map(|level| level as i8);
+        levels(Levels { input_zero_point, zero_point, min, max })
     }
 }
 
@@ -117,8 +118,7 @@ fn right(multiplier: Multiplier) -> u32 {
     multiplier.shift.max(-31).unsigned_abs()
 }
 
-fn levels(levels: [i32; 4]) -> TokenStream {
-    let [input, zero, min, max] = levels.map(|level| level as i8);
+fn levels(Levels { input_zero_point: input, zero_point: zero, min, max }: Levels) -> TokenStream {
     quote!(rt::kernels::Levels { input_zero_point: #input, zero_point: #zero, min: #min, max: #max })
 }
 
@@ -137,39 +137,40 @@ pub(super) fn halved_addition(
     backend: &str,
     call: usize,
     element: usize,
-) -> Candidates {
-    let module = format_ident!("{backend}");
-    only(halved_sum(layer).map(|sum| Tuned {
-        name: format!("{backend}::add_s8"),
-        ty: quote!(#module::Addition),
-        arguments: Box::new(move |_| sum.clone()),
-        cost: Cost { call, row: element * layer.row_length, ..Cost::default() },
-    }))
-}
-
-/// The runtime's `HalvedSum`, if `layer` has that form.
-fn halved_sum(layer: &Addition) -> Option<TokenStream> {
-    let half = Multiplier::from_real(0.5);
-    let halved = layer.input_multipliers.iter().position(|&m| m == half)?;
-    let multipliers = [layer.input_multipliers[1 - halved], layer.multiplier];
-    let zero_points = layer.input_zero_points;
-    let usual = multipliers.iter().all(|m| m.mantissa >= 0 && m.shift <= 0)
-        && layer.multiplier.shift < 0
-        && [zero_points[0], zero_points[1], layer.zero_point]
-            .iter()
-            .all(|&z| i8::try_from(z).is_ok());
-    let (mantissas, shifts) =
-        (multipliers.map(|m| m.mantissa), multipliers.map(|m| right(m) as u8));
-    let (halves_left, halved_zero_point) = (halved == 0, zero_points[halved] as i8);
-    let (min, max) = (layer.min.into(), layer.max.into());
-    let levels = levels([zero_points[1 - halved], layer.zero_point, min, max]);
-    usual.then(|| {
-        quote!(rt::kernels::HalvedSum {
+) -> Option<Offer> {
+    let (name, module) = (format!("{backend}::add_s8"), format_ident!("{backend}"));
+    let cycles = Cost { call, row: element * layer.row_length, ..Cost::default() }.cycles();
+    Some(Offer::new(name, Contract::FREE, halved_sum(layer)?, cycles, move |sum, _| {
+        let HalvedSum { mantissas, shifts, halves_left, halved_zero_point, .. } = sum;
+        let levels = levels(sum.levels);
+        let sum = quote!(rt::kernels::HalvedSum {
             mantissas: [#(#mantissas),*],
             shifts: [#(#shifts),*],
             halves_left: #halves_left,
             halved_zero_point: #halved_zero_point,
             levels: #levels,
-        })
-    })
+        });
+        Descriptor::new(quote!(#module::Addition), sum)
+    }))
+}
+
+/// `layer` as a halved sum, if it has that form.
+fn halved_sum(layer: &Addition) -> Option<HalvedSum> {
+    let half = Multiplier::from_real(0.5);
+    let halved = layer.input_multipliers.iter().position(|&m| m == half)?;
+    let multipliers = [layer.input_multipliers[1 - halved], layer.multiplier];
+    let level = |level: i32| i8::try_from(level).ok();
+    let sum = HalvedSum {
+        mantissas: multipliers.map(|m| m.mantissa),
+        shifts: multipliers.map(|m| right(m) as u8),
+        halves_left: halved == 0,
+        halved_zero_point: level(layer.input_zero_points[halved])?,
+        levels: Levels {
+            input_zero_point: level(layer.input_zero_points[1 - halved])?,
+            zero_point: level(layer.zero_point)?,
+            min: layer.min,
+            max: layer.max,
+        },
+    };
+    (multipliers.iter().all(|m| m.shift <= 0) && sum.is_valid()).then_some(sum)
 }

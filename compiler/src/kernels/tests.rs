@@ -1,5 +1,7 @@
 //! Layers at and past the limits of the kernels.
 
+use std::rc::Rc;
+
 use super::*;
 use crate::fixed_point::{Multiplier, Rounding};
 
@@ -17,11 +19,7 @@ fn whole(size: [usize; 2]) -> Window {
 }
 
 /// An `i8` layer whose weights are all `weight`.
-pub(super) fn layer(
-    window: Window,
-    [inputs, outputs, groups]: [usize; 3],
-    weight: i8,
-) -> Rc<Convolution> {
+pub(super) fn layer(window: Window, [inputs, outputs, groups]: [usize; 3], weight: i8) -> Layer {
     let output = Requantization {
         multipliers: vec![Multiplier::from_real(0.001); outputs],
         rounding: Rounding::Twice,
@@ -35,17 +33,17 @@ pub(super) fn layer(
         input_zero_point: 3,
         output: Some(output),
     };
-    Rc::new(Convolution {
+    Layer::Convolution(Rc::new(Convolution {
         window,
         input_channels: inputs,
         output_channels: outputs,
         groups,
         arithmetic,
-    })
+    }))
 }
 
-fn pool(window: Window, channels: usize) -> Pooling {
-    Pooling { window, channels, kind: PoolingKind::Mean, min: -128, max: 127 }
+fn pool(window: Window, channels: usize) -> Layer {
+    Layer::Pooling(Pooling { window, channels, kind: PoolingKind::Mean, min: -128, max: 127 })
 }
 
 #[test]
@@ -54,8 +52,8 @@ fn no_kernel_takes_offsets_of_2_to_the_29() {
     for (stride, taken) in [((1 << 25) - 2, true), ((1 << 25) - 1, false)] {
         let window = Window { stride: [stride, 1], ..whole([1, 1]) };
         for target in TARGETS {
-            assert_eq!(!convolution(&layer(window, [8, 8, 1], 1), target).is_empty(), taken);
-            assert_eq!(!pooling(&pool(window, 8), target).is_empty(), taken);
+            assert_eq!(!offers(&layer(window, [8, 8, 1], 1), target).is_empty(), taken);
+            assert_eq!(!offers(&pool(window, 8), target).is_empty(), taken);
         }
     }
 }
@@ -63,17 +61,17 @@ fn no_kernel_takes_offsets_of_2_to_the_29() {
 #[test]
 fn no_kernel_takes_a_mean_whose_sum_could_overflow() {
     for target in TARGETS {
-        assert!(!pooling(&pool(whole([2048, 4095]), 1), target).is_empty());
-        assert!(pooling(&pool(whole([2048, 4096]), 1), target).is_empty());
+        assert!(!offers(&pool(whole([2048, 4095]), 1), target).is_empty());
+        assert!(offers(&pool(whole([2048, 4096]), 1), target).is_empty());
     }
 }
 
 #[test]
-fn a_table_too_long_to_check_goes_to_another_back_end() {
+fn a_route_too_long_to_check_goes_to_another_back_end() {
     let dsp = Target::Dsp { fpu: true };
     let name = |depth| {
         let window = Window { input: [4, depth], output: [4, 1], ..whole([1, depth]) };
-        convolution(&layer(window, [1, 4, 1], 1), dsp)[0].name()
+        offers(&layer(window, [1, 4, 1], 1), dsp)[0].name()
     };
     assert!(name(MOST_CHECKED).starts_with("dsp::"));
     assert!(!name(MOST_CHECKED + 1).starts_with("dsp::"));

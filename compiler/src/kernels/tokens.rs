@@ -1,26 +1,27 @@
 //! Pieces of descriptors that several back ends share.
 
+use microfuse_contract::kernels::Shape;
 use proc_macro2::{Literal, TokenStream};
 use quote::quote;
 
-use super::{Convolution, Weights, Window};
+use super::{Convolution, Weights};
 
-/// The runtime's `Shape` for a window between these input and output channels.
-pub(super) fn shape(window: &Window, channels: [usize; 2]) -> TokenStream {
+/// A constant expression for `shape`.
+pub(super) fn shape(shape: Shape) -> TokenStream {
     let pair = |pair: [usize; 2]| {
         let pair = pair.map(Literal::usize_unsuffixed);
         quote!([#(#pair),*])
     };
-    let w = window;
-    let pairs = [w.input, w.output, w.size, w.stride, w.dilation, w.padding].map(pair);
-    let channels = pair(channels);
+    let s = shape;
+    let pairs = [s.input, s.output, s.size, s.stride, s.dilation, s.padding].map(pair);
+    let channels = pair([s.input_channels, s.output_channels]);
     quote!(rt::kernels::Shape::new([#(#pairs),*], #channels))
 }
 
 impl Convolution {
     /// The runtime's `Shape` for this layer.
     pub(super) fn shape_tokens(&self) -> TokenStream {
-        shape(&self.window, [self.input_channels, self.output_channels])
+        shape(self.shape())
     }
 }
 

@@ -7,12 +7,12 @@ use microfuse_harness::Element::{self, F32, I8, I16};
 
 use crate::{
     convolution::Convolution,
-    layer::{Layer, constant, samples},
+    trial::{Trial, constant, samples},
     weightless,
     window::Window,
 };
 
-type Maker = fn(&mut Rng) -> Layer;
+type Maker = fn(&mut Rng) -> Trial;
 
 /// Seeds take these in turn.
 const KINDS: &[(&str, Maker)] = &[
@@ -86,25 +86,25 @@ fn chosen() -> Vec<(Element, Window, [usize; 2], usize)> {
 }
 
 /// One layer for each seed.
-pub fn random_layers(seeds: Range<usize>) -> impl Iterator<Item = Layer> {
+pub fn random_layers(seeds: Range<usize>) -> impl Iterator<Item = Trial> {
     seeds.map(|seed| {
         let (kind, make) = KINDS[seed % KINDS.len()];
         let layer = make(&mut Rng::with_seed(seed as u64));
-        Layer { name: format!("#{seed} {kind} {}", layer.name), ..layer }
+        Trial { name: format!("#{seed} {kind} {}", layer.name), ..layer }
     })
 }
 
-pub fn chosen_layers() -> impl Iterator<Item = Layer> {
+pub fn chosen_layers() -> impl Iterator<Item = Trial> {
     let convolutions = chosen().into_iter().map(|(element, window, channels, groups)| {
         Convolution { window, channels, groups }.layer(&mut Rng::with_seed(0), element)
     });
     let layers = convolutions.chain([shuffle(&mut Rng::with_seed(0))]);
-    layers.map(|layer| Layer { name: format!("chosen {}", layer.name), ..layer })
+    layers.map(|layer| Trial { name: format!("chosen {}", layer.name), ..layer })
 }
 
 /// A generated loop whose indices are among the weights. The optimiser must not trust them.
-fn shuffle(random: &mut Rng) -> Layer {
+fn shuffle(random: &mut Rng) -> Trial {
     let indices: Vec<_> = (0..300).map(|_| random.u8(..50)).collect();
     let body = constant("indices", "i32", &[300], &indices) + "%y = gather %x0, %indices axis=0";
-    Layer::new("gather".into(), vec![samples(random, I8, &[50], 0)], &body)
+    Trial::new("gather".into(), vec![samples(random, I8, &[50], 0)], &body)
 }

@@ -4,7 +4,7 @@ use fastrand::Rng;
 use microfuse_harness::Element;
 
 use crate::{
-    layer::{Layer, constant, int8_output, pick, requantize, samples, zero_point},
+    trial::{Trial, constant, int8_output, pick, requantize, samples, zero_point},
     window::Window,
 };
 
@@ -53,7 +53,7 @@ impl Convolution {
     }
 
     /// This shape with random numbers.
-    pub fn layer(&self, random: &mut Rng, element: Element) -> Layer {
+    pub fn layer(&self, random: &mut Rng, element: Element) -> Trial {
         let ([height, width], [inputs, outputs]) = (self.window.input, self.channels);
         let [rows, columns] = self.window.size;
         let shape = [outputs, rows, columns, inputs / self.groups];
@@ -70,7 +70,7 @@ impl Convolution {
         let name =
             format!("{} {height}x{width}x{inputs} to {outputs} {geometry}", element.rust_type());
         let input = samples(random, element, &[1, height, width, inputs], zero_point);
-        Layer::new(name, vec![input], &(constants + &sum + &activation))
+        Trial::new(name, vec![input], &(constants + &sum + &activation))
     }
 }
 

@@ -7,7 +7,7 @@
 
 mod catalogue;
 mod convolution;
-mod layer;
+mod trial;
 mod weightless;
 mod window;
 
@@ -18,7 +18,7 @@ use clap::Parser;
 use microfuse_compiler::{Constant, Evaluator, Graph, Options, Target, compile};
 use microfuse_harness::{Case, Core, Model, Samples, Settings, Tally, Tolerance};
 
-use layer::Layer;
+use trial::Trial;
 
 /// Tests tuned kernels against their portable twins and the evaluator, on layers of odd shapes.
 #[derive(Parser)]
@@ -87,7 +87,7 @@ fn own_target(core: Core) -> Target {
 }
 
 /// The layer's graph, and its output by the evaluator. That has the type of the inputs.
-fn evaluate(layer: &Layer) -> Result<(Graph, Samples)> {
+fn evaluate(layer: &Trial) -> Result<(Graph, Samples)> {
     let graph: Graph = layer.text.parse()?;
     let element = graph.inputs()[0].ty.element();
     let mut output = Samples { rows: Vec::new(), ..layer.inputs[0].clone() };
@@ -104,7 +104,7 @@ fn evaluate(layer: &Layer) -> Result<(Graph, Samples)> {
 }
 
 fn case(
-    layer: &Layer,
+    layer: &Trial,
     graph: &Graph,
     output: &Samples,
     target: Target,

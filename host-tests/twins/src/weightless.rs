@@ -5,11 +5,11 @@ use microfuse_harness::Element;
 
 use crate::{
     convolution::channels,
-    layer::{Layer, constant, int8_output, pick, requantize, samples, zero_point},
+    trial::{Trial, constant, int8_output, pick, requantize, samples, zero_point},
     window::Window,
 };
 
-pub fn pooling(random: &mut Rng) -> Layer {
+pub fn pooling(random: &mut Rng) -> Trial {
     let (window, kind) = (Window::random(random, true), pick(random, &["max", "mean"]));
     let shape = [1, window.input[0], window.input[1], channels(random)];
     let attributes = format!("op={kind} {}", window.attributes(1));
@@ -19,7 +19,7 @@ pub fn pooling(random: &mut Rng) -> Layer {
         + &format!("%pooled = reduce_window %x0 {attributes}\n")
         + "%low = max %pooled, %min\n%y = min %low, %max";
     let input = samples(random, Element::I8, &shape, 0);
-    Layer::new(format!("{shape:?} {attributes}"), vec![input], &body)
+    Trial::new(format!("{shape:?} {attributes}"), vec![input], &body)
 }
 
 fn image(random: &mut Rng) -> [usize; 4] {
@@ -33,7 +33,7 @@ fn centred_output(random: &mut Rng, offset: f64) -> String {
 }
 
 /// As TFLite has it: both inputs are shifted left by 20, and brought to twice the larger scale.
-pub fn addition(random: &mut Rng) -> Layer {
+pub fn addition(random: &mut Rng) -> Trial {
     let shape = image(random);
     let smaller = 0.5 * (-6.0 * random.f64()).exp2();
     let scales = pick(random, &[[0.5, smaller], [smaller, 0.5], [0.5, 0.5]]);
@@ -50,10 +50,10 @@ pub fn addition(random: &mut Rng) -> Layer {
     let output = centred_output(random, gain * offset);
     body += "%sum = add %term0, %term1\n";
     body += &requantize("y", "sum", &[gain / f64::from(1 << 20)], &format!("to=i8 {output}"));
-    Layer::new(format!("{shape:?}"), inputs, &body)
+    Trial::new(format!("{shape:?}"), inputs, &body)
 }
 
-pub fn mean(random: &mut Rng) -> Layer {
+pub fn mean(random: &mut Rng) -> Trial {
     let (shape, zero_point) = (image(random), zero_point(random));
     let count = (shape[1] * shape[2]) as i32;
     let gain = 0.3 + random.f64();
@@ -62,5 +62,5 @@ pub fn mean(random: &mut Rng) -> Layer {
     let body = "%wide = convert %x0 to=i32\n%sum = reduce %wide op=add axes=[1,2]\n".to_owned()
         + &requantize("y", "sum", &[gain / f64::from(count)], &attributes);
     let input = samples(random, Element::I8, &shape, zero_point);
-    Layer::new(format!("{shape:?}"), vec![input], &body)
+    Trial::new(format!("{shape:?}"), vec![input], &body)
 }

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use crate::layer::pick;
+use crate::trial::pick;
 
 /// Each pair is `[vertical, horizontal]`.
 #[derive(Clone, Copy)]

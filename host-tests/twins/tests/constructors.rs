@@ -44,15 +44,32 @@ fn expect(items: &[(String, &str)]) {
 #[test]
 #[ignore = "needs QEMU; host-tests/run runs it"]
 fn a_size_that_wraps_to_that_of_the_weights_is_refused() {
-    let kernel = |ty: &str, arguments: &str| format!("static K: {ty} = <{ty}>::new({arguments});");
-    let (scalar, dsp) = ("scalar::Convolution<i8, 1>", "dsp::Dense<dsp::Sums, 1, false>");
+    let kernel =
+        |ty: &str, arguments: &str| format!("static K: Checked<{ty}> = <{ty}>::new({arguments});");
+    let (scalar, dsp) = ("scalar::Convolution<i8, 1>", "dsp::Dense<dsp::RawSums, 1, false>");
     let float = "helium::FloatConvolution";
     expect(&[
         (kernel(scalar, "dense(1, 32), &[0; 8], &[0; 96], LEVELS, 8, false"), ""),
-        (kernel(scalar, "dense(1 << 26, 64), &[], &[0; 192], LEVELS, 8, false"), "overflow"),
-        (kernel(dsp, "dense(4, 3), &[0; 6], dsp::Sums"), ""),
-        (kernel(dsp, "dense((1 << 22) - 4, 1 << 12), &[], dsp::Sums"), "overflow"),
+        (kernel(scalar, "dense(1 << 26, 64), &[], &[0; 192], LEVELS, 8, false"), "wrong size"),
+        (kernel(dsp, "dense(4, 3), &[0; 6], dsp::RawSums"), ""),
+        (kernel(dsp, "dense((1 << 22) - 4, 1 << 12), &[], dsp::RawSums"), "wrong size"),
         (kernel(float, "dense(1, 8), &[0.0; 16], 0.0, 1.0"), ""),
-        (kernel(float, "dense((1 << 20) - 1, 1 << 12), &[], 0.0, 1.0"), "overflow"),
+        (kernel(float, "dense((1 << 20) - 1, 1 << 12), &[], 0.0, 1.0"), "wrong size"),
     ]);
+}
+
+#[test]
+#[ignore = "needs QEMU; host-tests/run runs it"]
+fn too_little_scratch_is_refused() {
+    // The sums take 256 bytes, and a pair of pixels a word for each of its 3 inputs.
+    let call = |scratch: usize| {
+        format!(
+            "const SPAN: rt::Span = rt::Span {{ origin: 0, drift: 0, pitch: 0, low: 0, high: 0, bytes: 0 }};
+            type K = scalar::Convolution<i8, 2>;
+            static CALL: rt::Call<K, 1> = rt::Call::new(
+                K::new(dense(3, 4), &[0; 3], &[0; 12], LEVELS, 4, false), [SPAN], SPAN, 0..{scratch}, 1
+            );"
+        )
+    };
+    expect(&[(call(268), ""), (call(267), "too little scratch")]);
 }

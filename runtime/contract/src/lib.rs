@@ -5,5 +5,6 @@
 #![no_std]
 #![forbid(unsafe_code)]
 
+pub mod fixed_point;
 pub mod kernels;
 pub mod target;

@@ -1,7 +1,7 @@
 //! Cuts a band into parts whose windows all lose the same taps to the padding, so that inner loops
 //! need no test for the border. Nothing here divides, which Armv6-M could not do quickly.
 
-use super::{Shape, shape::Band};
+use super::{Shape, band::Band};
 
 /// Neighbouring outputs along one axis, whose windows are clipped alike.
 #[derive(Clone, Copy, Debug)]
@@ -63,10 +63,10 @@ impl Regions<'_> {
                 return false;
             }
             let end = if self.tall { band.rows } else { row + 1 };
-            (self.rows, column) = (shape.span(0, row, end, band.top, band.height), 0);
+            (self.rows, column) = (span(shape, 0, row, end, band.top, band.height), 0);
         }
         let left = -(shape.padding[1] as isize);
-        self.columns = shape.span(1, column, shape.output[1], left, shape.input[1]);
+        self.columns = span(shape, 1, column, shape.output[1], left, shape.input[1]);
         true
     }
 
@@ -96,53 +96,64 @@ pub(crate) fn keep_rolled() {
     }
 }
 
-impl Shape {
-    /// The span from output `first` of `outputs`, where output 0 starts at `origin` among `cells`.
-    #[inline(always)]
-    fn span(&self, axis: usize, first: usize, outputs: usize, origin: isize, cells: usize) -> Span {
-        let (stride, dilation) = (self.stride[axis] as isize, self.dilation[axis] as isize);
-        let (size, cells) = (self.size[axis], cells as isize);
-        let mut low = origin + first as isize * stride;
-        let mut high = low + (size - 1) as isize * dilation;
-        let (mut count, mut skipped, mut taps) = (1, 0, size);
-        if low >= 0 && high < cells {
-            count = outputs - first;
-            high += (count - 1) as isize * stride;
-            while high >= cells {
-                (high, count) = (high - stride, count - 1);
-                keep_rolled();
-            }
-        } else {
-            while taps > 0 && low < 0 {
-                (low, skipped, taps) = (low + dilation, skipped + 1, taps - 1);
-                keep_rolled();
-            }
-            while taps > 0 && high >= cells {
-                (high, taps) = (high - dilation, taps - 1);
-                keep_rolled();
-            }
+/// The span from output `first` of `outputs`, where output 0 starts at `origin` among `cells`.
+#[inline(always)]
+fn span(
+    shape: &Shape,
+    axis: usize,
+    first: usize,
+    outputs: usize,
+    origin: isize,
+    cells: usize,
+) -> Span {
+    let (stride, dilation) = (shape.stride[axis] as isize, shape.dilation[axis] as isize);
+    let (size, cells) = (shape.size[axis], cells as isize);
+    let mut low = origin + first as isize * stride;
+    let mut high = low + (size - 1) as isize * dilation;
+    let (mut count, mut skipped, mut taps) = (1, 0, size);
+    if low >= 0 && high < cells {
+        count = outputs - first;
+        high += (count - 1) as isize * stride;
+        while high >= cells {
+            (high, count) = (high - stride, count - 1);
+            keep_rolled();
         }
-        Span { first, count, skipped, taps, cell: if taps == 0 { 0 } else { low as usize } }
+    } else {
+        while taps > 0 && low < 0 {
+            (low, skipped, taps) = (low + dilation, skipped + 1, taps - 1);
+            keep_rolled();
+        }
+        while taps > 0 && high >= cells {
+            (high, taps) = (high - dilation, taps - 1);
+            keep_rolled();
+        }
     }
+    Span { first, count, skipped, taps, cell: if taps == 0 { 0 } else { low as usize } }
+}
+
+/// The ways to walk over a [`Shape`].
+pub(crate) trait Walk {
+    /// The shape itself.
+    fn shape(&self) -> &Shape;
 
     /// Input elements from one window to the next, down and across.
     #[inline(always)]
-    pub(crate) fn window_steps(&self) -> [usize; 2] {
-        let [down, across] = self.stride;
-        [down * self.input_row(), across * self.input_channels]
+    fn window_steps(&self) -> [usize; 2] {
+        let [down, across] = self.shape().stride;
+        [down * self.shape().input_row(), across * self.shape().input_channels]
     }
 
     /// Input elements from one tap to the next, down and across.
     #[inline(always)]
-    pub(crate) fn tap_steps(&self) -> [usize; 2] {
-        let [down, across] = self.dilation;
-        [down * self.input_row(), across * self.input_channels]
+    fn tap_steps(&self) -> [usize; 2] {
+        let [down, across] = self.shape().dilation;
+        [down * self.shape().input_row(), across * self.shape().input_channels]
     }
 
     /// How many unbroken runs of input a row of the line's taps makes, and the elements in each,
     /// for a kernel that reads `channels` of each pixel.
     #[inline(always)]
-    pub(crate) fn runs(&self, line: &Line, channels: usize) -> (usize, usize) {
+    fn runs(&self, line: &Line, channels: usize) -> (usize, usize) {
         match line.taps[1] {
             taps @ 1.. if self.tap_steps()[1] == channels => (1, taps * channels),
             taps => (taps, channels),
@@ -152,15 +163,21 @@ impl Shape {
     /// A cursor before the first region of `band`. Unless they may be `tall`, regions are one row
     /// high, and so come in the order of the output.
     #[inline(always)]
-    pub(crate) fn regions<'a>(&'a self, band: &'a Band, tall: bool) -> Regions<'a> {
+    fn regions<'a>(&'a self, band: &'a Band, tall: bool) -> Regions<'a> {
         let none = |first| Span { first, count: 0, skipped: 0, taps: 0, cell: 0 };
-        Regions { shape: self, band, tall, rows: none(0), columns: none(self.output[1]) }
+        Regions {
+            shape: self.shape(),
+            band,
+            tall,
+            rows: none(0),
+            columns: none(self.shape().output[1]),
+        }
     }
 
     /// Calls `visit` with each line, in the order of the output.
     #[inline(always)]
-    pub(crate) fn lines(&self, band: &Band, mut visit: impl FnMut(&mut Line)) {
-        let mut regions = self.regions(band, self.output[1] == 1);
+    fn lines(&self, band: &Band, mut visit: impl FnMut(&mut Line)) {
+        let mut regions = self.regions(band, self.shape().output[1] == 1);
         while regions.advance() {
             let mut line = regions.line();
             if regions.tall {
@@ -172,8 +189,8 @@ impl Shape {
 
     /// Feeds `batch` the pixels of `band` in order, `slots` at a time until the last call.
     #[inline(always)]
-    pub(crate) fn batches(&self, band: &Band, slots: usize, batch: &mut impl Batch) {
-        let (mut slot, mut unread) = (0, band.rows * self.output[1]);
+    fn batches(&self, band: &Band, slots: usize, batch: &mut impl Batch) {
+        let (mut slot, mut unread) = (0, band.rows * self.shape().output[1]);
         self.lines(band, |line| {
             let mut rest = line.count;
             while rest > 0 {
@@ -189,21 +206,12 @@ impl Shape {
             }
         });
     }
+}
 
-    /// If every window is one unbroken run of input, evenly spaced: the elements between them.
-    pub(crate) const fn direct_step(&self) -> Option<usize> {
-        let [rows, columns] = self.size;
-        let span = (self.output[0] - 1) * self.stride[0] + rows;
-        let unpadded = self.padding[0] == 0 && self.padding[1] == 0 && span <= self.input[0];
-        let solid = (rows == 1 || self.dilation[0] == 1) && (columns == 1 || self.dilation[1] == 1);
-        let pointwise = rows * columns == 1 && self.stride[0] * self.stride[1] == 1;
-        if unpadded && solid && self.output[1] == 1 && columns == self.input[1] {
-            Some(self.stride[0] * self.input_row())
-        } else if unpadded && pointwise && self.output[1] == self.input[1] {
-            Some(self.input_channels)
-        } else {
-            None
-        }
+impl Walk for Shape {
+    #[inline(always)]
+    fn shape(&self) -> &Shape {
+        self
     }
 }
 
@@ -268,7 +276,7 @@ mod tests {
             let shape = Shape::new(pairs, [3, 1]);
             let first = draw(0, shape.output[0] - 1);
             let rows = first..draw(first + 1, shape.output[0]);
-            let band = shape.band(rows, usize::MAX, usize::MAX).unwrap();
+            let band = Band::of(&shape, rows, usize::MAX, usize::MAX).unwrap();
             let mut recorder = Recorder(shape, Vec::new(), 0);
             shape.batches(&band, draw(1, 4), &mut recorder);
             assert_eq!(recorder.1, by_definition(&shape, &band), "{shape:?}");

@@ -3,12 +3,13 @@
 //! TFLite Micro rounds five times on the way, each time far below an output step. With only 65,536
 //! pairs of inputs, a sum that gives the same output for every one can be searched for.
 
+use microfuse_contract::kernels::Contract;
 use proc_macro2::Literal;
 use quote::quote;
 
 use crate::{
     fixed_point::{Multiplier, Rounding},
-    kernels::{Addition, Descriptor, Kernel, Weights},
+    kernels::{Addition, Descriptor, Offer, Weights},
 };
 
 /// What is added to both weights, in 256ths of a unit of the sum for each step of an input.
@@ -18,9 +19,13 @@ const STEEPENINGS: [i64; 4] = [0, 8, 24, 1024];
 /// What is then added to each weight in turn.
 const NUDGES: [i64; 5] = [0, 3, -3, 8, -8];
 
+pub(super) fn offer(layer: &Addition) -> Option<Offer> {
+    let sum = WeightedSum::fit(layer)?;
+    Some(Offer::new("dsp::add_s8", Contract::FREE, sum, WeightedSum::cycles, WeightedSum::emit))
+}
+
 /// `(offset + Σ (weight · x >> 8)) >> shift`, clamped.
-#[derive(Debug)]
-pub(super) struct WeightedSum {
+struct WeightedSum {
     layer: Addition,
     weights: [i64; 2],
     offset: i64,
@@ -29,7 +34,7 @@ pub(super) struct WeightedSum {
 
 impl WeightedSum {
     /// A sum that is exact on every pair of inputs, if one is found.
-    pub fn fit(layer: &Addition) -> Option<Self> {
+    fn fit(layer: &Addition) -> Option<Self> {
         let real = |m: Multiplier| libm::ldexp(m.mantissa.into(), m.shift.clamp(-31, 30) - 31);
         let slopes =
             layer.input_multipliers.map(|m| real(m) * real(layer.multiplier) * f64::from(1 << 20));
@@ -85,6 +90,19 @@ impl WeightedSum {
         let fits = self.weights.iter().all(|&weight| i32::try_from(weight).is_ok());
         (fits && least <= most).then_some(least)
     }
+
+    fn cycles(&self, rows: usize) -> u64 {
+        let clamps = (self.layer.min, self.layer.max) != (i8::MIN, i8::MAX);
+        80 + (rows * self.layer.row_length) as u64 * if clamps { 10 } else { 7 }
+    }
+
+    fn emit(&self, _: &mut Weights) -> Descriptor {
+        let ([left, right], offset) =
+            (self.weights.map(|weight| weight as i32), self.offset as i32);
+        let (min, max, shift) =
+            (self.layer.min, self.layer.max, Literal::u32_unsuffixed(self.shift));
+        Descriptor::new(quote!(dsp::Addition<#shift>), quote!([#left, #right], #offset, #min, #max))
+    }
 }
 
 /// What TFLite Micro gives for each left input and, within that, each right one.
@@ -107,33 +125,6 @@ fn outputs(layer: &Addition) -> Vec<i8> {
         }
     }
     outputs
-}
-
-impl Kernel for WeightedSum {
-    fn name(&self) -> String {
-        "dsp::add_s8".into()
-    }
-
-    fn scratch_bytes(&self, _: usize) -> usize {
-        0
-    }
-
-    fn cycles(&self, rows: usize) -> u64 {
-        let clamps = (self.layer.min, self.layer.max) != (i8::MIN, i8::MAX);
-        80 + (rows * self.layer.row_length) as u64 * if clamps { 10 } else { 7 }
-    }
-
-    fn emit(&self, _: &mut Weights) -> Descriptor {
-        let ([left, right], offset) =
-            (self.weights.map(|weight| weight as i32), self.offset as i32);
-        let (min, max, shift) =
-            (self.layer.min, self.layer.max, Literal::u32_unsuffixed(self.shift));
-        let kernel = quote!(rt::kernels::dsp::Addition);
-        Descriptor {
-            ty: quote!(#kernel<#shift>),
-            value: quote!(#kernel { weights: [#left, #right], offset: #offset, min: #min, max: #max }),
-        }
-    }
 }
 
 #[cfg(test)]

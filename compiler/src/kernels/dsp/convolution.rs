@@ -2,15 +2,15 @@
 
 use std::rc::Rc;
 
-use proc_macro2::Literal;
+use microfuse_contract::kernels::dsp::{self as contract, Stored, Tiling};
 use quote::quote;
 
 use super::{
     numbers::{self, Ending, Numbers, paired, word},
-    places::Places,
     rescale::Rescaling,
+    route::Route,
 };
-use crate::kernels::{Descriptor, Kernel, MOST_CHECKED, Weights, blocks, tokens::array};
+use crate::kernels::{Descriptor, MOST_CHECKED, Offer, Weights, blocks, tokens::array};
 
 /// Several tiles are gathered at once until they take this many cycles, or this many bytes.
 const BATCH_CYCLES: usize = 8000;
@@ -19,44 +19,47 @@ const BATCH_BYTES: usize = 512;
 /// The most scratch for a layer that has one output pixel.
 const LONE_BYTES: usize = 2560;
 
-/// The most channels in a group, for the offset of a pair to fit a signed halfword.
-const MOST_CHANNELS: usize = 8000;
+/// The kernels for `numbers`, the widest tile first.
+pub(super) fn offers(numbers: &Rc<Numbers>) -> Vec<Offer> {
+    let layer = &numbers.layer;
+    let outputs = layer.output_channels / layer.groups;
+    let stored = match numbers.ending {
+        Ending::Rescaled(_) if outputs > 1 && numbers.pairs_weights() => Stored::Rescaled,
+        Ending::Raw if outputs > 1 => Stored::Raw,
+        _ if numbers.defers() => Stored::Deferred,
+        _ => return Vec::new(),
+    };
+    let route = Route::new(layer, numbers.element_bytes(), 4 * outputs);
+    let widest = (layer.window.output[0] * layer.window.output[1]).min(3);
+    // A lone deep vector is not worth widening: the next back end needs no scratch for it.
+    let worthwhile = widest > 1 || numbers.element_bytes() > 1 || 8 * route.steps() <= LONE_BYTES;
+    if !worthwhile || layer.depth() > MOST_CHECKED {
+        return Vec::new();
+    }
+    let offer = |pixels| {
+        let product = Product { numbers: numbers.clone(), route, pixels, stored };
+        let tiling = Tiling { steps: route.steps(), pixels, tiles: product.batch(), stored };
+        let contract = contract::product(&layer.shape(), layer.groups, tiling)?;
+        let ending = if stored == Stored::Rescaled { "" } else { "_sums" };
+        let name = format!("dsp::gemm_s{}_{pixels}x2{ending}", 8 * numbers.element_bytes());
+        Some(Offer::new(name, contract, product, Product::cycles, Product::emit))
+    };
+    (1..=widest).rev().filter_map(offer).collect()
+}
 
 /// Tiles of one size for one layer.
-#[derive(Debug)]
-pub(super) struct Product {
+struct Product {
     numbers: Rc<Numbers>,
-    places: Places,
+    route: Route,
     pixels: usize,
-    /// Whether tiles rescale in registers. The others unpack their weights and store sums.
-    fast: bool,
+    /// Tiles that store sums also unpack their weights.
+    stored: Stored,
 }
 
 impl Product {
-    /// The kernels for `numbers`, the widest tile first.
-    pub fn offers(numbers: &Rc<Numbers>) -> Vec<Self> {
-        let layer = &numbers.layer;
-        let outputs = layer.output_channels / layer.groups;
-        let fast =
-            matches!(numbers.ending, Ending::Rescaled(_)) && outputs > 1 && numbers.pairs_weights();
-        let places = Places::new(layer, numbers.element_bytes(), 4 * outputs);
-        let widest =
-            (layer.window.output[0] * layer.window.output[1]).min(if fast { 3 } else { 2 });
-        // The bytes from one output pixel to the next fit a halfword too.
-        let direct_sums = outputs > 1 && matches!(numbers.ending, Ending::Sums);
-        let stride = layer.output_channels * if direct_sums { 4 } else { usize::from(fast) };
-        let fits = outputs <= MOST_CHANNELS && stride < 1 << 16 && layer.depth() <= MOST_CHECKED;
-        // A lone deep vector is not worth widening: the next back end needs no scratch for it.
-        let worthwhile =
-            widest > 1 || numbers.element_bytes() > 1 || 8 * places.steps() <= LONE_BYTES;
-        let possible = fits && worthwhile && (fast || numbers.stages());
-        let sizes = (1..=if possible { widest } else { 0 }).rev();
-        sizes.map(|pixels| Self { numbers: numbers.clone(), places, pixels, fast }).collect()
-    }
-
     fn rescaling(&self) -> Option<&Rescaling> {
         match &self.numbers.ending {
-            Ending::Rescaled(rescaling) if self.fast => Some(rescaling),
+            Ending::Rescaled(rescaling) if self.stored == Stored::Rescaled => Some(rescaling),
             _ => None,
         }
     }
@@ -65,25 +68,29 @@ impl Product {
         self.numbers.layer.output_channels / self.numbers.layer.groups
     }
 
-    fn staged(&self) -> bool {
-        !self.fast && (self.group_outputs() == 1 || !matches!(self.numbers.ending, Ending::Sums))
+    fn deferred(&self) -> bool {
+        self.stored == Stored::Deferred
     }
 
     /// Cycles for a tile of `pixels` to multiply one group.
     fn tile_cycles(&self, pixels: usize) -> usize {
-        let (steps, outputs) = (self.places.steps(), self.group_outputs());
-        let step = [11, 17, 24][pixels - 1] + if self.fast { 0 } else { 2 };
+        let (steps, outputs) = (self.route.steps(), self.group_outputs());
+        let step = [11, 17, 24][pixels - 1] + if self.stored == Stored::Rescaled { 0 } else { 2 };
         let finish = self.rescaling().map_or(1, Rescaling::cycles);
         let pair = steps * step + steps / 9 * 4 + 21 + pixels * (1 + 2 * finish);
         outputs.div_ceil(2) * pair
-            + if self.staged() { pixels * (80 + self.numbers.staged_cycles() * outputs) } else { 0 }
+            + if self.deferred() {
+                pixels * (80 + self.numbers.deferred_cycles() * outputs)
+            } else {
+                0
+            }
     }
 
     /// Tiles that are gathered at once.
     fn batch(&self) -> usize {
-        let by_bytes = BATCH_BYTES / (8 * self.places.steps() * self.pixels);
+        let by_bytes = BATCH_BYTES / (8 * self.route.steps() * self.pixels);
         let by_cycles = BATCH_CYCLES.div_ceil(self.tile_cycles(self.pixels));
-        if self.staged() { 1 } else { by_bytes.min(by_cycles).max(1) }
+        if self.deferred() { 1 } else { by_bytes.min(by_cycles).max(1) }
     }
 
     /// The words of one channel's weights, and its bias.
@@ -101,7 +108,7 @@ impl Product {
         // The odd bytes meet a step's first word of inputs, and the even bytes its second.
         let halfwords = self.numbers.element_bytes() == 2;
         let pack = |w: &[i8; 4]| word(if halfwords { [w[2], w[0], w[3], w[1]] } else { *w });
-        let bias = if self.staged() { 0 } else { self.numbers.bias[channel] };
+        let bias = if self.deferred() { 0 } else { self.numbers.bias[channel] };
         (ordered.as_chunks().0.iter().map(pack).collect(), bias as u32)
     }
 
@@ -125,19 +132,6 @@ impl Product {
         }
         words
     }
-}
-
-impl Kernel for Product {
-    fn name(&self) -> String {
-        let (bits, pixels) = (8 * self.numbers.element_bytes(), self.pixels);
-        format!("dsp::gemm_s{bits}_{pixels}x2{}", if self.fast { "" } else { "_sums" })
-    }
-
-    fn scratch_bytes(&self, rows: usize) -> usize {
-        let pixels = (rows * self.numbers.layer.window.output[1]).min(self.batch() * self.pixels);
-        let staged = if self.staged() { self.group_outputs().max(2) } else { 0 };
-        8 * self.places.steps() * pixels + 4 * self.pixels * staged
-    }
 
     fn cycles(&self, rows: usize) -> u64 {
         let layer = &self.numbers.layer;
@@ -145,8 +139,8 @@ impl Kernel for Product {
         let (tiles, rest) = (pixels / self.pixels, pixels % self.pixels);
         let batches = pixels.div_ceil(self.pixels * self.batch());
         let padded = pixels * layer.window.padded_share() / 256;
-        let border = 150 + 14 * self.places.words() + 60 * self.places.strays();
-        let gather = pixels * self.places.gather_cycles() + padded * border;
+        let border = 150 + 14 * self.route.words() + 60 * self.route.strays();
+        let gather = pixels * self.route.gather_cycles() + padded * border;
         let multiply = tiles as u64 * self.tile_cycles(self.pixels) as u64
             + if rest > 0 { self.tile_cycles(rest) as u64 } else { 0 };
         130 + layer.groups as u64 * ((gather + 190 * batches + 30 * tiles) as u64 + multiply)
@@ -154,25 +148,22 @@ impl Kernel for Product {
 
     fn emit(&self, weights: &mut Weights) -> Descriptor {
         let layer = &self.numbers.layer;
-        let (table, order) = self.places.table();
-        let (places, filters) = (weights.offsets(&table), array(weights, &self.filters(&order)));
+        let (positions, order) = self.route.positions();
+        let (positions, filters) =
+            (weights.offsets(&positions), array(weights, &self.filters(&order)));
         let Descriptor { ty, value } = match self.rescaling() {
             Some(rescaling) => rescaling.finish(),
-            None if self.staged() => self.numbers.staged(weights),
-            None => numbers::sums(),
+            None if self.deferred() => self.numbers.deferred(weights),
+            None => numbers::raw_sums(),
         };
         let (words, tiles, zero_point) =
-            (self.places.words(), self.batch(), self.numbers.zero_point);
-        let (shape, groups, pixels) =
-            (layer.shape_tokens(), layer.groups, Literal::usize_unsuffixed(self.pixels));
+            (self.route.words(), self.batch(), self.numbers.zero_point);
+        let (shape, groups) = (layer.shape_tokens(), layer.groups);
 
         let gathering = quote!(rt::kernels::dsp::Gathering {
-            places: #places, words: #words, tiles: #tiles, zero_point: #zero_point
+            positions: #positions, words: #words, tiles: #tiles, zero_point: #zero_point
         });
-        let kernel = quote!(rt::kernels::dsp::Convolution);
-        Descriptor {
-            ty: quote!(#kernel<#ty>),
-            value: quote!(#kernel::new::<#pixels>(#shape, #groups, #gathering, #filters, #value)),
-        }
+        let arguments = quote!(#shape, #groups, #gathering, #filters, #value);
+        Descriptor::specialised(quote!(dsp::Convolution<#ty>), &[self.pixels], arguments)
     }
 }

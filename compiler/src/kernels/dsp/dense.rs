@@ -2,50 +2,53 @@
 
 use std::rc::Rc;
 
+use microfuse_contract::kernels::dsp::{self as contract, CHUNK, Lines};
 use proc_macro2::Literal;
 use quote::quote;
 
 use super::numbers::{self, Ending, Numbers, paired};
-use crate::kernels::{Descriptor, Kernel, Weights, blocks, tokens::array};
+use crate::kernels::{Descriptor, Offer, Weights, blocks, tokens::array};
 
-/// Inputs that the deep kernel sums at a time.
-const CHUNK: usize = 512;
+/// The kernel with the best size of block, if the layer is pointwise.
+pub(super) fn offer(numbers: &Rc<Numbers>) -> Option<Offer> {
+    let shape = numbers.layer.shape();
+    if numbers.layer.groups > 1 || numbers.element_bytes() > 1 || !numbers.pairs_weights() {
+        return None;
+    }
+    let (lines, deep) = match &numbers.ending {
+        Ending::Rescaled(rescaling) => {
+            let first = rescaling.lines[0].words();
+            let shared = rescaling.lines.iter().all(|line| line.words() == first);
+            (if shared { Lines::Shared } else { Lines::Each }, false)
+        }
+        Ending::Raw => (Lines::Absent, !numbers.sums_scale_by_256()),
+        Ending::Deferred if numbers.defers() => (Lines::Absent, true),
+        Ending::Deferred => return None,
+    };
+    let sized = |channels| {
+        let (contract, suffix) = match deep {
+            true => (contract::deep_dense(&shape, channels)?, "_deep"),
+            false => (contract::dense(&shape, channels, lines)?, ""),
+        };
+        let dense =
+            Dense { numbers: numbers.clone(), channels, shared: lines == Lines::Shared, deep };
+        let name = format!("dsp::dense_s8_1x{channels}{suffix}");
+        Some(Offer::new(name, contract, dense, Dense::cycles, Dense::emit))
+    };
+    (1..).map_while(sized).min_by_key(|offer| offer.cycles(1))
+}
 
-#[derive(Debug)]
-pub(super) struct Dense {
+struct Dense {
     numbers: Rc<Numbers>,
     /// Channels in a block.
     channels: usize,
     /// Whether all channels have one scale.
     shared: bool,
-    /// Whether sums are taken a chunk at a time, and staged.
+    /// Whether sums are taken a chunk at a time, and deferred.
     deep: bool,
 }
 
 impl Dense {
-    /// The kernel with the best size of block, if the layer is pointwise.
-    pub fn offer(numbers: &Rc<Numbers>) -> Option<Self> {
-        let (layer, window) = (&numbers.layer, &numbers.layer.window);
-        let pointwise = [window.size, window.stride] == [[1; 2]; 2]
-            && window.padding == [0; 2]
-            && window.input == window.output;
-        if !pointwise || layer.groups > 1 || numbers.element_bytes() > 1 || !numbers.pairs_weights()
-        {
-            return None;
-        }
-        let (shared, deep) = match &numbers.ending {
-            Ending::Rescaled(rescaling) => {
-                let first = rescaling.lines[0].words();
-                (rescaling.lines.iter().all(|line| line.words() == first), false)
-            }
-            Ending::Sums => (false, !numbers.sums_scale_by_256()),
-            Ending::Staged if numbers.stages() => (false, true),
-            Ending::Staged => return None,
-        };
-        let sized = |channels| Self { numbers: numbers.clone(), channels, shared, deep };
-        (1..=layer.output_channels.min(5)).map(sized).min_by_key(|kernel| kernel.cycles(1))
-    }
-
     /// Appends the biases and the weights of the block from `first` on, for the inputs from `start`
     /// to `end`. Their last four come first.
     fn block(&self, first: usize, [start, end]: [usize; 2], words: &mut Vec<u32>) {
@@ -94,23 +97,13 @@ impl Dense {
         }
         words
     }
-}
-
-impl Kernel for Dense {
-    fn name(&self) -> String {
-        format!("dsp::dense_s8_1x{}{}", self.channels, if self.deep { "_deep" } else { "" })
-    }
-
-    fn scratch_bytes(&self, _: usize) -> usize {
-        0
-    }
 
     fn cycles(&self, rows: usize) -> u64 {
         let layer = &self.numbers.layer;
         let steps = layer.input_channels.div_ceil(4);
         let finish = match &self.numbers.ending {
             _ if self.deep => {
-                self.numbers.staged_cycles()
+                self.numbers.deferred_cycles()
                     + 10
                     + layer.input_channels.div_ceil(CHUNK) * (10 + 110 / self.channels)
             }
@@ -127,17 +120,14 @@ impl Kernel for Dense {
         let (shape, words) = (self.numbers.layer.shape_tokens(), array(weights, &self.words()));
         let (channels, shared) = (Literal::usize_unsuffixed(self.channels), self.shared);
         let Descriptor { ty, value } = match &self.numbers.ending {
-            _ if self.deep => self.numbers.staged(weights),
+            _ if self.deep => self.numbers.deferred(weights),
             Ending::Rescaled(rescaling) => rescaling.finish(),
-            _ => numbers::sums(),
+            _ => numbers::raw_sums(),
         };
-        let (kernel, parameters) = match self.deep {
-            true => (quote!(rt::kernels::dsp::DeepDense), quote!(#ty, #channels)),
-            false => (quote!(rt::kernels::dsp::Dense), quote!(#ty, #channels, #shared)),
+        let kernel = match self.deep {
+            true => quote!(dsp::DeepDense<#ty, #channels>),
+            false => quote!(dsp::Dense<#ty, #channels, #shared>),
         };
-        Descriptor {
-            ty: quote!(#kernel<#parameters>),
-            value: quote!(#kernel::new(#shape, #words, #value)),
-        }
+        Descriptor::new(kernel, quote!(#shape, #words, #value))
     }
 }

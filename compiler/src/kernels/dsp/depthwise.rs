@@ -2,73 +2,39 @@
 
 use std::rc::Rc;
 
-use proc_macro2::Literal;
+use microfuse_contract::kernels::dsp::{self as contract, Layout};
 use quote::quote;
 
 use super::{
     numbers::{Ending, Numbers, word},
     rescale::Rescaling,
-    runs::Runs,
+    runs,
 };
-use crate::kernels::{
-    Candidates, Descriptor, Kernel, Weights, Window, blocks, only, tokens::array,
-};
+use crate::kernels::{Descriptor, Offer, Weights, Window, blocks, tokens::array};
 
 /// The kernels for a layer in which each output channel reads one input channel.
-pub(super) fn offers(numbers: &Rc<Numbers>) -> Candidates {
-    let (layer, mut offers): (_, Candidates) = (&numbers.layer, Vec::new());
-    let rescaling = match &numbers.ending {
-        Ending::Rescaled(rescaling) => Some(rescaling),
-        Ending::Staged if numbers.stages() => None,
-        _ => return offers,
+pub(super) fn offers(numbers: &Rc<Numbers>) -> Vec<Offer> {
+    let offers = match &numbers.ending {
+        Ending::Rescaled(rescaling) => match ThreeByThree::offer(numbers, rescaling) {
+            None => [runs::offer(numbers, rescaling), Listed::offer(numbers, Some(rescaling))],
+            fastest => [fastest, None],
+        },
+        Ending::Deferred if numbers.defers() => [Listed::offer(numbers, None), None],
+        _ => [None, None],
     };
-    if let Some(rescaling) = rescaling {
-        if ThreeByThree::suits(numbers) {
-            return vec![Rc::new(ThreeByThree {
-                numbers: numbers.clone(),
-                rescaling: rescaling.clone(),
-            })];
-        }
-        offers.extend(only(Runs::offer(numbers, rescaling)));
-    }
-    if layer.is_depthwise() && layer.input_channels >= 4 {
-        offers.push(Rc::new(Listed { numbers: numbers.clone(), rescaling: rescaling.cloned() }));
-    }
-    offers
+    offers.into_iter().flatten().collect()
 }
 
-#[derive(Debug)]
 struct ThreeByThree {
     numbers: Rc<Numbers>,
     rescaling: Rescaling,
 }
 
 impl ThreeByThree {
-    fn suits(numbers: &Numbers) -> bool {
-        let window = &numbers.layer.window;
-        let thinly_padded = |axis: usize| {
-            let reach = (window.output[axis] - 1) * window.stride[axis] + 3;
-            window.padding[axis] <= 1 && reach <= window.padding[axis] + window.input[axis] + 1
-        };
-        [window.size, window.dilation] == [[3; 2], [1; 2]]
-            && thinly_padded(0)
-            && thinly_padded(1)
-            && window.stride[1] <= 2
-            && window.input[0] >= 2
-            // A row's length is an immediate offset, and its passes are counted in a byte.
-            && window.input[1] * numbers.layer.input_channels < 4096
-            && numbers.layer.output_channels < 4096
-            && window.output[1] <= 256
-    }
-}
-
-impl Kernel for ThreeByThree {
-    fn name(&self) -> String {
-        "dsp::depthwise_s8_3x3".into()
-    }
-
-    fn scratch_bytes(&self, _: usize) -> usize {
-        0
+    fn offer(numbers: &Rc<Numbers>, rescaling: &Rescaling) -> Option<Offer> {
+        let contract = contract::depthwise_3x3(&numbers.layer.shape())?;
+        let subject = Self { numbers: numbers.clone(), rescaling: rescaling.clone() };
+        Some(Offer::new("dsp::depthwise_s8_3x3", contract, subject, Self::cycles, Self::emit))
     }
 
     fn cycles(&self, rows: usize) -> u64 {
@@ -98,12 +64,8 @@ impl Kernel for ThreeByThree {
             window.padding[1],
             layer.output_channels / layer.input_channels,
         ];
-        let sizes = sizes.map(Literal::usize_unsuffixed);
-        let kernel = quote!(rt::kernels::dsp::Depthwise3x3);
-        Descriptor {
-            ty: quote!(#kernel<#signed>),
-            value: quote!(#kernel::new::<#(#sizes),*>(#shape, #records, #zero_point, #finish)),
-        }
+        let arguments = quote!(#shape, #records, #zero_point, #finish);
+        Descriptor::specialised(quote!(dsp::Depthwise3x3<#signed>), &sizes, arguments)
     }
 }
 
@@ -112,18 +74,25 @@ pub(super) fn list_cycles(window: &Window) -> usize {
     40 + 20 * window.size[0] + 10 * window.taps()
 }
 
-#[derive(Debug)]
 struct Listed {
     numbers: Rc<Numbers>,
-    /// Without this, sums are staged.
+    /// Without this, sums are deferred.
     rescaling: Option<Rescaling>,
+    layout: Layout,
 }
 
 impl Listed {
-    /// Taps, rounded up to whole steps.
+    fn offer(numbers: &Rc<Numbers>, rescaling: Option<&Rescaling>) -> Option<Offer> {
+        let layout = if rescaling.is_some() { Layout::RESCALED } else { Layout::DEFERRED };
+        let contract = contract::depthwise(&numbers.layer.shape(), layout)?;
+        let name = format!("dsp::depthwise_s{}_1x4", 8 * numbers.element_bytes());
+        let subject = Self { numbers: numbers.clone(), rescaling: rescaling.cloned(), layout };
+        Some(Offer::new(name, contract, subject, Self::cycles, Self::emit))
+    }
+
+    /// Taps, rounded up to whole rounds of the loop.
     fn taps(&self) -> usize {
-        let step = if self.rescaling.is_some() { 2 } else { 1 };
-        self.numbers.layer.window.taps().next_multiple_of(step)
+        self.numbers.layer.window.taps().next_multiple_of(self.layout.taps)
     }
 
     /// Appends the block of four channels from `first` on.
@@ -144,22 +113,12 @@ impl Listed {
         words.push(word([0, 1, 2, 3].map(|lane| lines[lane].shift as i8)));
         words.extend(lines.iter().flat_map(|line| [line.mantissa as u32, line.addend as u32]));
     }
-}
-
-impl Kernel for Listed {
-    fn name(&self) -> String {
-        format!("dsp::depthwise_s{}_1x4", 8 * self.numbers.element_bytes())
-    }
-
-    fn scratch_bytes(&self, _: usize) -> usize {
-        4 * self.taps()
-    }
 
     fn cycles(&self, rows: usize) -> u64 {
         let layer = &self.numbers.layer;
         let block = match &self.rescaling {
             Some(rescaling) => self.taps() / 2 * 25 + 40 + 4 * rescaling.cycles(),
-            None => self.taps() * 16 + 100 + 4 * self.numbers.staged_cycles(),
+            None => self.taps() * 16 + 100 + 4 * self.numbers.deferred_cycles(),
         };
         let list = list_cycles(&layer.window);
         let relisting = list * layer.window.padded_share() / 256;
@@ -176,11 +135,8 @@ impl Kernel for Listed {
             (layer.shape_tokens(), array(weights, &words), self.numbers.padding(weights));
         let Descriptor { ty, value } = match &self.rescaling {
             Some(rescaling) => rescaling.finish(),
-            None => self.numbers.staged(weights),
+            None => self.numbers.deferred(weights),
         };
-        Descriptor {
-            ty: quote!(rt::kernels::dsp::Depthwise<#ty>),
-            value: quote!(rt::kernels::dsp::Depthwise::new(#shape, #words, #padding, #value)),
-        }
+        Descriptor::new(quote!(dsp::Depthwise<#ty>), quote!(#shape, #words, #padding, #value))
     }
 }

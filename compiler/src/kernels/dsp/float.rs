@@ -2,19 +2,36 @@
 
 use std::rc::Rc;
 
+use microfuse_contract::kernels::dsp::{self as contract, FLOAT_PIXELS as PIXELS, Layout};
 use proc_macro2::Literal;
 use quote::quote;
 
 use super::depthwise::list_cycles;
 use crate::kernels::{
-    Convolution, Descriptor, Kernel, Weights, blocks::Blocks, floats::Floats, tokens::array,
+    Convolution, Descriptor, Offer, Weights, blocks::Blocks, floats::Floats, tokens::array,
 };
 
-/// Pixels in a whole tile of a convolution.
-const PIXELS: usize = 4;
+/// The kernel with the best size of block.
+pub(super) fn offer(layer: &Rc<Convolution>) -> Option<Offer> {
+    let (shape, depthwise) = (layer.shape(), layer.is_depthwise() && layer.groups >= 4);
+    let sized = |&lanes: &usize| {
+        let float =
+            Float { layer: layer.clone(), blocks: Blocks::new(layer, depthwise, lanes), depthwise };
+        let (operation, contract) = match depthwise {
+            true => ("depthwise", contract::depthwise(&shape, Layout::float(lanes))?),
+            false => {
+                ("conv", contract::float_convolution(&shape, layer.groups, lanes, float.is_wide())?)
+            }
+        };
+        let pixels = if float.is_wide() { PIXELS } else { 1 };
+        let name = format!("dsp::{operation}_f32_{pixels}x{lanes}");
+        Some(Offer::new(name, contract, float, Float::cycles, Float::emit))
+    };
+    let sizes: &[usize] = if depthwise { &[4, 8] } else { &[1, 2, 3, 4] };
+    sizes.iter().filter_map(sized).min_by_key(|offer| offer.cycles(shape.output[0]))
+}
 
-#[derive(Debug)]
-pub(super) struct Float {
+struct Float {
     layer: Rc<Convolution>,
     blocks: Blocks,
     /// Whether blocks run across the groups, of which each has one channel.
@@ -22,16 +39,6 @@ pub(super) struct Float {
 }
 
 impl Float {
-    /// The kernel with the best size of block.
-    pub fn offer(layer: &Rc<Convolution>) -> Option<Self> {
-        let depthwise = layer.is_depthwise() && layer.groups >= 4;
-        let sizes: &[usize] = if depthwise { &[4, 8] } else { &[1, 2, 3, 4] };
-        (sizes.iter().map(|&lanes| Blocks::new(layer, depthwise, lanes)))
-            .filter(|blocks| blocks.lanes <= blocks.span)
-            .map(|blocks| Self { layer: layer.clone(), blocks, depthwise })
-            .min_by_key(|kernel| kernel.cycles(layer.window.output[0]))
-    }
-
     fn is_wide(&self) -> bool {
         let [rows, columns] = self.layer.window.output;
         !self.depthwise && rows * columns >= PIXELS
@@ -52,18 +59,6 @@ impl Float {
         (100 + lists + 10 * pixels * layer.output_channels) as u64
             + self.blocks.count() as u64 * block as u64
     }
-}
-
-impl Kernel for Float {
-    fn name(&self) -> String {
-        let operation = if self.depthwise { "depthwise" } else { "conv" };
-        let pixels = if self.is_wide() { PIXELS } else { 1 };
-        format!("dsp::{operation}_f32_{pixels}x{}", self.blocks.lanes)
-    }
-
-    fn scratch_bytes(&self, _: usize) -> usize {
-        4 * self.layer.window.taps() * if self.is_wide() { PIXELS } else { 1 }
-    }
 
     fn cycles(&self, rows: usize) -> u64 {
         let pixels = rows * self.layer.window.output[1];
@@ -80,7 +75,7 @@ impl Kernel for Float {
             (quote!(rt::kernels::dsp), layer.shape_tokens(), floats.bounds());
         let bounds = quote!(#path::Bounds(#bounds));
         let channels = Literal::usize_unsuffixed(self.blocks.lanes);
-        let padded = self.depthwise || layer.window.clipped(0) + layer.window.clipped(1) > 0;
+        let padded = self.depthwise || layer.shape().is_padded();
         let padding = match padded {
             true => array(weights, &vec![0f32; layer.input_channels]),
             false => quote!(&[]),
@@ -88,15 +83,15 @@ impl Kernel for Float {
         if self.depthwise {
             let words =
                 array(weights, &packed.iter().map(|weight| weight.to_bits()).collect::<Vec<_>>());
-            return Descriptor {
-                ty: quote!(#path::Depthwise<#path::FloatLanes<#channels>>),
-                value: quote!(#path::Depthwise::new(#shape, #words, #padding, #path::FloatLanes(#bounds))),
-            };
+            return Descriptor::new(
+                quote!(dsp::Depthwise<#path::FloatLanes<#channels>>),
+                quote!(#shape, #words, #padding, #path::FloatLanes(#bounds)),
+            );
         }
         let (groups, wide, packed) = (layer.groups, self.is_wide(), array(weights, &packed));
-        Descriptor {
-            ty: quote!(#path::FloatConvolution<#channels, #wide>),
-            value: quote!(#path::FloatConvolution::new(#shape, #groups, #packed, #padding, #bounds)),
-        }
+        Descriptor::new(
+            quote!(dsp::FloatConvolution<#channels, #wide>),
+            quote!(#shape, #groups, #packed, #padding, #bounds),
+        )
     }
 }

@@ -7,20 +7,22 @@ mod depthwise;
 mod float;
 mod long;
 mod numbers;
-mod places;
-mod pooling;
 mod rescale;
+mod route;
 mod runs;
 mod sliding;
 
 use std::rc::Rc;
 
+use microfuse_contract::kernels::dsp as contract;
+
 use super::{
-    Addition, Arithmetic, Backend, Candidates, ChannelSums, Convolution, Descriptor, Pooling, only,
+    Arithmetic, Backend, Convolution, Cost, Descriptor, Layer, Offer, Pooling, reductions,
 };
-use convolution::Product;
-use dense::Dense;
 use numbers::Numbers;
+
+/// Cycles to take a word into a maximum or a sum.
+const CELL_CYCLES: usize = 8;
 
 /// The back end for `smlad`, and for scalar floats if there is an `fpu`.
 pub(super) struct Dsp {
@@ -28,54 +30,68 @@ pub(super) struct Dsp {
 }
 
 impl Backend for Dsp {
-    fn convolution(&self, layer: &Rc<Convolution>) -> Candidates {
-        if self.fpu && matches!(layer.arithmetic, Arithmetic::Float { .. }) {
-            return only(float::Float::offer(layer));
-        }
-        let Some(numbers) = Numbers::new(layer).map(Rc::new) else {
-            return Vec::new();
-        };
-        let mut offers = Vec::new();
-        if layer.groups == layer.input_channels {
-            offers = depthwise::offers(&numbers);
-        }
-        // As a product, each group of a depthwise layer would gather its window for one output.
-        if layer.groups == 1 || !layer.is_depthwise() {
-            offers
-                .extend(Product::offers(&numbers).into_iter().map(|product| Rc::new(product) as _));
-            offers.extend(only(Dense::offer(&numbers)));
-            offers.extend(only(sliding::Sliding::offer(&numbers)));
-        }
-        worth_having(offers, layer.window.output[0])
+    fn offers(&self, layer: &Layer) -> Vec<Offer> {
+        Vec::from_iter(match layer {
+            Layer::Convolution(layer) => match layer.arithmetic {
+                Arithmetic::Float { .. } if self.fpu => float::offer(layer),
+                _ => return integer_convolution(layer),
+            },
+            Layer::Pooling(layer) => pooling(layer),
+            Layer::Addition(layer) => addition::offer(layer),
+            Layer::ChannelSums(layer) => {
+                let passes = layer.channels / 4 + layer.channels % 4;
+                Some(reductions::channel_sums(
+                    "dsp",
+                    100 + 28 * passes,
+                    passes * layer.width * CELL_CYCLES,
+                ))
+            }
+            #[allow(unreachable_patterns, reason = "a new kind of layer need not be named here")]
+            _ => None,
+        })
     }
+}
 
-    fn pooling(&self, layer: &Pooling) -> Candidates {
-        only(pooling::Pool::offer(layer))
+fn integer_convolution(layer: &Rc<Convolution>) -> Vec<Offer> {
+    let Some(numbers) = Numbers::new(layer).map(Rc::new) else {
+        return Vec::new();
+    };
+    let mut offers = Vec::new();
+    if layer.groups == layer.input_channels {
+        offers = depthwise::offers(&numbers);
     }
+    // As a product, each group of a depthwise layer would gather its window for one output.
+    if layer.groups == 1 || !layer.is_depthwise() {
+        offers.extend(convolution::offers(&numbers));
+        offers.extend(dense::offer(&numbers));
+        offers.extend(sliding::offer(&numbers));
+    }
+    worth_having(offers, layer.window.output[0])
+}
 
-    fn addition(&self, layer: &Addition) -> Candidates {
-        only(addition::WeightedSum::fit(layer))
-    }
-
-    fn channel_sums(&self, layer: &ChannelSums) -> Candidates {
-        vec![Rc::new(pooling::Sums(layer.clone()))]
-    }
+fn pooling(layer: &Pooling) -> Option<Offer> {
+    let (window, contract) = (&layer.window, contract::pooling(&layer.shape(), layer.is_mean())?);
+    let finish = if layer.is_mean() { 60 } else { 10 };
+    let block = window.taps() * CELL_CYCLES + 4 * window.size[0] + finish;
+    let tile = 70 + layer.channels.div_ceil(4) * block;
+    let cost = Cost { call: 130, tile, width: window.output[1], ..Cost::default() };
+    Some(reductions::pooling(layer, "dsp", contract, cost))
 }
 
 /// The fastest kernel for all `rows`, and each that needs a fifth less scratch than any faster one.
 /// A plan for the least RAM takes the leanest at any cost, so it must be within a quarter of the
 /// fastest, or else faster than it a row at a time.
-fn worth_having(mut offers: Candidates, rows: usize) -> Candidates {
-    offers.sort_by_key(|kernel| kernel.cycles(rows));
+fn worth_having(mut offers: Vec<Offer>, rows: usize) -> Vec<Offer> {
+    offers.sort_by_key(|offer| offer.cycles(rows));
     let Some(fastest) = offers.first().cloned() else {
         return offers;
     };
     let mut least = usize::MAX;
-    offers.retain(|kernel| {
-        let quick = kernel.cycles(rows) * 4 <= fastest.cycles(rows) * 5
-            || kernel.cycles(1) < fastest.cycles(1);
-        let worth = quick && kernel.scratch_bytes(rows) < least - least / 5;
-        least = if worth { kernel.scratch_bytes(rows) } else { least };
+    offers.retain(|offer| {
+        let quick = offer.cycles(rows) * 4 <= fastest.cycles(rows) * 5
+            || offer.cycles(1) < fastest.cycles(1);
+        let worth = quick && offer.scratch_bytes(rows) < least - least / 5;
+        least = if worth { offer.scratch_bytes(rows) } else { least };
         worth
     });
     offers
@@ -91,8 +107,8 @@ mod tests {
         let padding = size.map(|taps| (taps - 1) / 2);
         let window =
             Window { input, output: input, size, stride: [1; 2], dilation: [1; 2], padding };
-        let offers = Dsp { fpu: true }.convolution(&layer(window, channels, weight));
-        offers.iter().map(|kernel| kernel.name().replace("dsp::", "")).collect()
+        let offers = Dsp { fpu: true }.offers(&layer(window, channels, weight));
+        offers.iter().map(|offer| offer.name().replace("dsp::", "")).collect()
     }
 
     #[test]
@@ -117,7 +133,7 @@ mod tests {
     }
 
     #[test]
-    fn sums_beyond_24_bits_are_staged() {
+    fn sums_beyond_24_bits_are_deferred() {
         assert_eq!(names([1, 1], [1, 1], [4000, 4, 1], 127), ["dense_s8_1x4_deep"]);
         assert_eq!(names([6, 6], [3, 3], [64, 16, 1], 127)[0], "gemm_s8_2x2_sums");
     }

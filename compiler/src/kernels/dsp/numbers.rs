@@ -23,20 +23,19 @@ pub(super) enum Ending {
     /// Rescaled to `i8` in registers.
     Rescaled(Rescaling),
     /// Stored as they are.
-    Sums,
+    Raw,
     /// Stored, and then requantised through a 64-bit product.
-    Staged,
+    Deferred,
 }
 
 /// An integer layer, with the input's zero point folded into its biases.
-#[derive(Debug)]
 pub(super) struct Numbers {
     pub layer: Rc<Convolution>,
     /// For `i8` inputs; for `i16` the layer's own biases serve.
     pub bias: Vec<i32>,
     pub zero_point: i8,
     pub ending: Ending,
-    /// The records of staged requantisation, if the layer has any and they can hold it.
+    /// The records of deferred requantisation, if the layer has any and they can hold it.
     long_lines: Option<Vec<u32>>,
 }
 
@@ -49,14 +48,14 @@ impl Numbers {
                 let fold = |(weights, &bias)| folded_bias(bias, weights, *input_zero_point);
                 let bias: Vec<_> = filter.chunks(layer.depth()).zip(bias).map(fold).collect();
                 let ending = match output {
-                    None => Ending::Sums,
+                    None => Ending::Raw,
                     Some(output) if output.rounding != Rounding::Twice => return None,
                     Some(output) => Rescaling::new(filter, &bias, output)
-                        .map_or(Ending::Staged, Ending::Rescaled),
+                        .map_or(Ending::Deferred, Ending::Rescaled),
                 };
                 (bias, zero_point, ending)
             }
-            Arithmetic::Int16 { .. } => (Vec::new(), 0, Ending::Staged),
+            Arithmetic::Int16 { .. } => (Vec::new(), 0, Ending::Deferred),
             Arithmetic::Float { .. } => return None,
         };
         let mut numbers = Self { layer: layer.clone(), bias, zero_point, ending, long_lines: None };
@@ -90,8 +89,8 @@ impl Numbers {
         Some(words)
     }
 
-    /// Whether [`staged`](Self::staged) can finish the layer's sums.
-    pub fn stages(&self) -> bool {
+    /// Whether [`deferred`](Self::deferred) can finish the layer's sums.
+    pub fn defers(&self) -> bool {
         self.long_lines.is_some() || self.output().is_none()
     }
 
@@ -132,13 +131,13 @@ impl Numbers {
         }
     }
 
-    /// Cycles to finish one staged sum.
-    pub fn staged_cycles(&self) -> usize {
+    /// Cycles to finish one deferred sum.
+    pub fn deferred_cycles(&self) -> usize {
         if self.long_lines.is_some() { 29 } else { 9 }
     }
 
     /// The runtime's `Scaled` or `Biased`, which finish sums that a kernel has stored.
-    pub fn staged(&self, weights: &mut Weights) -> Descriptor {
+    pub fn deferred(&self, weights: &mut Weights) -> Descriptor {
         let (Some(output), Some(lines)) = (self.output(), &self.long_lines) else {
             let (ty, bias) = (quote!(rt::kernels::dsp::Biased), array(weights, &self.bias));
             return Descriptor { value: quote!(#ty(#bias)), ty };
@@ -155,9 +154,9 @@ impl Numbers {
     }
 }
 
-/// The runtime's `Sums`.
-pub(super) fn sums() -> Descriptor {
-    let ty = quote!(rt::kernels::dsp::Sums);
+/// The runtime's `RawSums`.
+pub(super) fn raw_sums() -> Descriptor {
+    let ty = quote!(rt::kernels::dsp::RawSums);
     Descriptor { value: ty.clone(), ty }
 }
 

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use proc_macro2::Literal;
+use microfuse_contract::kernels::dsp as contract;
 use quote::quote;
 
 use super::{
@@ -10,13 +10,24 @@ use super::{
     numbers::{Numbers, word},
     rescale::Rescaling,
 };
-use crate::kernels::{Descriptor, Kernel, Weights, Window, tokens::array};
+use crate::kernels::{Descriptor, Offer, Weights, Window, tokens::array};
 
-/// Registers that the pairs of taps and the pixels of a run share.
-const REGISTERS: usize = 9;
+/// The kernel with the best length of run, unless the window is one tap long.
+pub(super) fn offer(numbers: &Rc<Numbers>, rescaling: &Rescaling) -> Option<Offer> {
+    let shape = numbers.layer.shape();
+    let axis = contract::run_axis(&shape);
+    let sized = |pixels| {
+        let contract = contract::depthwise_runs(&shape, pixels).filter(|_| shape.size[axis] > 1)?;
+        let patches = Window::of(contract::patches(&shape, pixels));
+        let runs =
+            Runs { numbers: numbers.clone(), rescaling: rescaling.clone(), axis, pixels, patches };
+        let name = format!("dsp::depthwise_s8_{pixels}x1_runs");
+        Some(Offer::new(name, contract, runs, Runs::cycles, Runs::emit))
+    };
+    (1..contract::RUN_REGISTERS).filter_map(sized).min_by_key(|offer| offer.cycles(shape.output[0]))
+}
 
-#[derive(Debug)]
-pub(super) struct Runs {
+struct Runs {
     numbers: Rc<Numbers>,
     rescaling: Rescaling,
     /// The direction of the runs: along rows, unless the layer is one pixel wide.
@@ -27,44 +38,8 @@ pub(super) struct Runs {
 }
 
 impl Runs {
-    /// The kernel with the best length of run.
-    pub fn offer(numbers: &Rc<Numbers>, rescaling: &Rescaling) -> Option<Self> {
-        let window = numbers.layer.window;
-        let axis = usize::from(window.size[1] * window.output[1] > 1);
-        let (taps, stride) = (window.size[axis], window.stride[axis]);
-        if !(2..=12).contains(&taps)
-            || stride > 2
-            || window.dilation[axis] > 1
-            || numbers.layer.input_channels < 4
-        {
-            return None;
-        }
-        let sized = |pixels: usize| {
-            let mut patches = window;
-            patches.size[axis] = (pixels - 1) * stride + taps;
-            patches.stride[axis] = pixels * stride;
-            patches.output[axis] = window.output[axis].div_ceil(pixels);
-            Self { numbers: numbers.clone(), rescaling: rescaling.clone(), axis, pixels, patches }
-        };
-        let longest = (REGISTERS - taps.div_ceil(2)).min(6);
-        let channels = [numbers.layer.input_channels, numbers.layer.output_channels];
-        ((1..=longest).map(sized))
-            .filter(|kernel| kernel.patches.is_addressable(channels))
-            .min_by_key(|kernel| kernel.cycles(window.output[0]))
-    }
-
     fn taps(&self) -> usize {
         self.numbers.layer.window.size[self.axis]
-    }
-}
-
-impl Kernel for Runs {
-    fn name(&self) -> String {
-        format!("dsp::depthwise_s8_{}x1_runs", self.pixels)
-    }
-
-    fn scratch_bytes(&self, _: usize) -> usize {
-        8 * self.patches.taps().next_multiple_of(4)
     }
 
     fn cycles(&self, rows: usize) -> u64 {
@@ -104,13 +79,9 @@ impl Kernel for Runs {
         }
         let (shape, words, padding) =
             (layer.shape_tokens(), array(weights, &words), self.numbers.padding(weights));
-        let sizes = [self.taps(), layer.window.stride[self.axis], self.pixels]
-            .map(Literal::usize_unsuffixed);
+        let sizes = [self.taps(), layer.window.stride[self.axis], self.pixels];
         let (signed, finish) = (self.rescaling.signed, self.rescaling.finish().value);
-        let kernel = quote!(rt::kernels::dsp::DepthwiseRuns);
-        Descriptor {
-            ty: quote!(#kernel<#signed>),
-            value: quote!(#kernel::new::<#(#sizes),*>(#shape, #words, #padding, #finish)),
-        }
+        let arguments = quote!(#shape, #words, #padding, #finish);
+        Descriptor::specialised(quote!(dsp::DepthwiseRuns<#signed>), &sizes, arguments)
     }
 }

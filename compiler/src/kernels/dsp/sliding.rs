@@ -2,20 +2,31 @@
 
 use std::rc::Rc;
 
-use proc_macro2::Literal;
+use microfuse_contract::kernels::dsp::{self as contract, RUN_REGISTERS};
 use quote::quote;
 
 use super::{
     numbers::{Ending, Numbers, paired},
     rescale::Rescaling,
 };
-use crate::kernels::{Descriptor, Kernel, Weights, tokens::array};
+use crate::kernels::{Descriptor, Offer, Weights, tokens::array};
 
-/// Registers that the taps of a row and the pixels of a run share.
-const REGISTERS: usize = 9;
+/// The kernel for `numbers`, if its rows have at least three pixels.
+pub(super) fn offer(numbers: &Rc<Numbers>) -> Option<Offer> {
+    let (shape, Ending::Rescaled(rescaling)) = (numbers.layer.shape(), &numbers.ending) else {
+        return None;
+    };
+    let (width, longest) = (shape.output[1], RUN_REGISTERS.saturating_sub(shape.size[1]).max(1));
+    let pixels = width.div_ceil(width.div_ceil(longest));
+    let contract = contract::sliding(&shape, pixels)?;
+    (width >= 3 && numbers.layer.groups == 1 && numbers.pairs_weights()).then(|| {
+        let sliding = Sliding { numbers: numbers.clone(), rescaling: rescaling.clone(), pixels };
+        let name = format!("dsp::conv_s8_{pixels}x1_sliding");
+        Offer::new(name, contract, sliding, Sliding::cycles, Sliding::emit)
+    })
+}
 
-#[derive(Debug)]
-pub(super) struct Sliding {
+struct Sliding {
     numbers: Rc<Numbers>,
     rescaling: Rescaling,
     /// Pixels in the longer runs. Rows are cut into the fewest runs, which differ by at most one.
@@ -23,28 +34,6 @@ pub(super) struct Sliding {
 }
 
 impl Sliding {
-    /// The kernel for `numbers`, if its window is 3 to 5 wide and its pixels hold a word.
-    pub fn offer(numbers: &Rc<Numbers>) -> Option<Self> {
-        let (layer, window) = (&numbers.layer, &numbers.layer.window);
-        let Ending::Rescaled(rescaling) = &numbers.ending else {
-            return None;
-        };
-        let suits = (3..=5).contains(&window.size[1])
-            && window.stride[1] * window.dilation[1] == 1
-            && window.output[1] >= 3
-            && layer.groups == 1
-            && layer.input_channels >= 4
-            && numbers.pairs_weights();
-        suits.then(|| {
-            let runs = window.output[1].div_ceil(REGISTERS - window.size[1]);
-            Self {
-                numbers: numbers.clone(),
-                rescaling: rescaling.clone(),
-                pixels: window.output[1].div_ceil(runs),
-            }
-        })
-    }
-
     /// Steps in one row of the window.
     fn steps(&self) -> usize {
         self.numbers.layer.input_channels.div_ceil(4)
@@ -54,7 +43,7 @@ impl Sliding {
     fn run_cycles(&self, pixels: usize, rows: usize) -> u64 {
         let (layer, taps) = (&self.numbers.layer, self.numbers.layer.window.size[1]);
         let (loads, steps) = (2 * (taps + pixels - 1), rows * self.steps());
-        let rounds = loads.div_ceil(if taps + pixels == REGISTERS { 3 } else { 4 });
+        let rounds = loads.div_ceil(if taps + pixels == RUN_REGISTERS { 3 } else { 4 });
         let step = 2 * taps * (pixels + 1) + loads + rounds;
         let channel =
             steps * step + steps.div_ceil(4) * 6 + 28 + pixels * (2 + self.rescaling.cycles());
@@ -93,17 +82,6 @@ impl Sliding {
         words.extend(packed);
         words.extend([mantissa, addend, shift | u32::from(self.rescaling.signed) << 31]);
     }
-}
-
-impl Kernel for Sliding {
-    fn name(&self) -> String {
-        format!("dsp::conv_s8_{}x1_sliding", self.pixels)
-    }
-
-    fn scratch_bytes(&self, _: usize) -> usize {
-        let [rows, taps] = self.numbers.layer.window.size;
-        8 * (taps + self.pixels - 1) * rows * self.steps()
-    }
 
     fn cycles(&self, rows: usize) -> u64 {
         let window = &self.numbers.layer.window;
@@ -125,12 +103,9 @@ impl Kernel for Sliding {
         }
         let (shape, words, padding) =
             (layer.shape_tokens(), array(weights, &words), self.numbers.padding(weights));
-        let [taps, pixels] = [layer.window.size[1], self.pixels].map(Literal::usize_unsuffixed);
+        let sizes = [layer.window.size[1], self.pixels];
         let [min, max] = self.rescaling.bounds;
-        let kernel = quote!(rt::kernels::dsp::SlidingConvolution);
-        Descriptor {
-            ty: quote!(#kernel),
-            value: quote!(#kernel::new::<#taps, #pixels>(#shape, #words, #padding, [#min, #max])),
-        }
+        let arguments = quote!(#shape, #words, #padding, [#min, #max]);
+        Descriptor::specialised(quote!(dsp::SlidingConvolution), &sizes, arguments)
     }
 }

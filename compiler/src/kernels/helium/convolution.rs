@@ -1,60 +1,56 @@
 //! Convolution and dense layers of `i8`.
 
-use std::{ops::Range, rc::Rc};
+use std::{num::NonZero, ops::Range, rc::Rc};
 
+use microfuse_contract::kernels::helium::{self as contract, RESIDENT_STEPS};
 use quote::quote;
 
 use super::scales;
 use crate::kernels::{
-    Candidates, Convolution, Kernel,
+    Convolution, Cost, Descriptor, Offer,
     quantized::{Quantized, output_type},
     tokens::Element,
-    tuned::{Cost, Tuned},
 };
 
-/// The most steps of sixteen inputs that stay in registers.
-const RESIDENT_STEPS: usize = 4;
 /// Scratch to aim for, for each pixel of a tile: a batch takes some hundred cycles to start.
 const BATCH_BYTES: usize = 640;
 
-pub(super) fn candidates(layer: &Rc<Convolution>) -> Option<Candidates> {
-    let ties = scales::needs_ties(&Quantized::or_sums(layer)?)?;
-    if !layer.pads_cheaply(4, 1) {
-        return None;
-    }
+pub(super) fn offers(layer: &Rc<Convolution>) -> Vec<Offer> {
     // Pairs are faster on deep layers, unless a band has one pixel or scratch is short.
     let pairs = layer.depth() > 16 * RESIDENT_STEPS && layer.window.output != [1, 1];
     let tiles: &[usize] = if pairs { &[2, 1] } else { &[1] };
-    let kernel = |&pixels: &usize| Rc::new(kernel(layer, pixels, ties)) as Rc<dyn Kernel>;
-    Some(tiles.iter().map(kernel).collect())
+    tiles.iter().filter_map(|&pixels| offer(layer, pixels)).collect()
 }
 
-fn kernel(layer: &Rc<Convolution>, pixels: usize, ties: bool) -> Tuned {
-    let steps = layer.depth().div_ceil(16);
-    let resident = steps.min(RESIDENT_STEPS + 1);
-    let ragged = !(layer.output_channels / layer.groups).is_multiple_of(4);
-    let output = output_type(layer);
-    let (cost, layer) = (cost(layer, pixels), layer.clone());
-    Tuned {
-        name: format!("helium::gemm_s8_{pixels}x4"),
-        ty: quote!(helium::Convolution<#output, #pixels, #resident, #ragged, #ties>),
-        arguments: Box::new(move |weights| {
-            let numbers = Quantized::or_sums(&layer).expect("checked when the kernel was offered");
-            let (groups, mut filter) = (layer.groups, Vec::new());
-            let count = layer.output_channels / groups;
-            for first in (0..layer.output_channels).step_by(count) {
-                append_group(&numbers, first..first + count, pixels, ties, &mut filter);
-            }
-            filter.resize(filter.len() + 16, 0);
-            let (shape, filter) = (layer.shape_tokens(), weights.slice(quote!(u32), filter));
-            let (levels, slots) = (numbers.levels(), cost.slots);
-            quote!(#shape, #groups, #filter, #levels, #slots)
-        }),
-        cost,
-    }
+fn offer(layer: &Rc<Convolution>, pixels: usize) -> Option<Offer> {
+    let numbers = Quantized::or_sums(layer).filter(|_| layer.pads_cheaply(4, 1))?;
+    let (shape, ties) = (layer.shape(), scales::needs_ties(&numbers)?);
+    let slots = match contract::direct_step(&shape, layer.groups) {
+        Some(_) => 0,
+        None => (BATCH_BYTES / layer.depth().next_multiple_of(4)).max(1) * pixels,
+    };
+    let contract = contract::convolution(&shape, layer.groups, numbers.keeps_sums(), slots)?;
+    let (name, cycles) =
+        (format!("helium::gemm_s8_{pixels}x4"), cost(layer, pixels, slots).cycles());
+    Some(Offer::new(name, contract, layer.clone(), cycles, move |layer, weights| {
+        let numbers = Quantized::or_sums(layer).expect("checked when the kernel was offered");
+        let (groups, mut filter) = (layer.groups, Vec::new());
+        let count = layer.output_channels / groups;
+        for first in (0..layer.output_channels).step_by(count) {
+            append_group(&numbers, first..first + count, pixels, ties, &mut filter);
+        }
+        filter.resize(filter.len() + 4 * contract::SPARE_WORDS, 0);
+        let (shape, filter) = (layer.shape_tokens(), weights.slice(quote!(u32), filter));
+        let (output, levels) = (output_type(layer), numbers.levels());
+        let (steps, ragged) = (contract::routine_steps(layer.depth()), !count.is_multiple_of(4));
+        Descriptor::new(
+            quote!(helium::Convolution<#output, #pixels, #steps, #ragged, #ties>),
+            quote!(#shape, #groups, #filter, #levels, #slots),
+        )
+    }))
 }
 
-fn cost(layer: &Convolution, pixels: usize) -> Cost {
+fn cost(layer: &Convolution, pixels: usize, slots: usize) -> Cost {
     let (window, steps) = (&layer.window, layer.depth().div_ceil(16));
     let block = match pixels {
         2 => 16 * steps + 36,
@@ -68,15 +64,13 @@ fn cost(layer: &Convolution, pixels: usize) -> Cost {
         tile_pixels: pixels,
         ..Cost::default()
     };
-    if !window.is_direct() || layer.groups > 1 {
-        cost.slot_bytes = layer.depth().next_multiple_of(4);
-        cost.slots = (BATCH_BYTES / cost.slot_bytes).max(1) * pixels;
+    if let Some(slots) = NonZero::new(slots) {
         let solid = layer.groups == 1 && window.dilation[1] == 1;
         let runs = if solid { 1 } else { window.size[1] };
         let vectors = window.size[0] * runs * (layer.depth() / window.size[0] / runs).div_ceil(16);
         let start = 25 + 45 * runs + 10 * vectors;
         cost.call += 130 + start;
-        cost.tile += pixels * (5 * vectors + (start + 50) / cost.slots);
+        cost.tile += pixels * (5 * vectors + (start + 50) / slots);
         cost.row = if cost.width > 1 { window.lines() * (start + 80) } else { 0 };
     }
     cost.call *= layer.groups;

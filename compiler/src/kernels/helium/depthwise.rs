@@ -2,56 +2,52 @@
 
 use std::{array, rc::Rc};
 
+use microfuse_contract::kernels::helium as contract;
 use quote::quote;
 
 use super::scales;
 use crate::kernels::{
-    Candidates, Convolution, MOST_CHECKED,
-    quantized::Quantized,
-    tokens::Element,
-    tuned::{Cost, Tuned},
+    Convolution, Cost, Descriptor, MOST_CHECKED, Offer, quantized::Quantized, tokens::Element,
 };
 
-/// The most taps for which a coarse sum identifies the exact one.
-const MOST_TAPS: usize = 126;
+/// With 16 outputs each or more, channels are better off as groups of a convolution.
+pub(super) fn suits(layer: &Convolution) -> bool {
+    let depthwise = layer.groups > 1 && layer.groups == layer.input_channels;
+    depthwise
+        && layer.output_channels < 16 * layer.groups
+        && contract::depthwise(&layer.shape(), 1).is_some()
+}
 
-pub(super) fn candidates(layer: &Rc<Convolution>) -> Option<Candidates> {
+pub(super) fn offer(layer: &Rc<Convolution>) -> Option<Offer> {
     let (window, channels) = (layer.window, layer.output_channels);
-    let multiplier = channels / layer.groups;
-    // With that many outputs each, channels are better off as groups of a convolution.
-    if multiplier >= 16 || window.taps() > MOST_TAPS {
-        return super::convolution::candidates(layer);
-    }
-    let shared = multiplier > 1;
+    let (multiplier, fold) = (channels / layer.groups, contract::most_fold(&layer.shape()));
+    let (shared, ragged) = (multiplier > 1, !channels.is_multiple_of(16));
     if shared && channels > MOST_CHECKED {
         return None;
     }
+    let contract = contract::depthwise(&layer.shape(), fold)?;
     let ties = scales::needs_ties(&Quantized::of(layer)?)?;
-    let fold = if window.stride[1] == 1 && multiplier == 1 { (16 / channels).max(1) } else { 1 };
-    let (ragged, layer) = (!channels.is_multiple_of(16), layer.clone());
 
     let vectors = window.clipped(1) + (window.output[1] - window.clipped(1)).div_ceil(fold);
     let tap = if shared { 16 } else { 10 + usize::from(ragged) };
     let block = 60 + tap * window.taps();
-    let kernel = Tuned {
-        name: "helium::depthwise_s8_1x16".into(),
-        ty: quote!(helium::Depthwise<#ragged, #ties, #shared>),
-        arguments: Box::new(move |weights| {
-            let numbers = Quantized::of(&layer).expect("checked when the kernel was offered");
-            let filter = weights.slice(quote!(u32), pack(&numbers, channels, fold, ties));
-            let lanes =
-                if shared { weights.offsets(&lanes(channels, multiplier)) } else { quote!(&[]) };
-            let (shape, levels) = (layer.shape_tokens(), numbers.levels());
-            quote!(#shape, #filter, #lanes, #levels, #fold)
-        }),
-        cost: Cost {
-            call: 120 + window.lines() * (190 + 16 * window.taps()),
-            row: vectors * (channels.div_ceil(16) * block + 6) + 8 * window.lines(),
-            scratch: 8 * (window.taps() + 1),
-            ..Cost::default()
-        },
+    let cost = Cost {
+        call: 120 + window.lines() * (190 + 16 * window.taps()),
+        row: vectors * (channels.div_ceil(16) * block + 6) + 8 * window.lines(),
+        ..Cost::default()
     };
-    Some(vec![Rc::new(kernel)])
+    let name = "helium::depthwise_s8_1x16";
+    Some(Offer::new(name, contract, layer.clone(), cost.cycles(), move |layer, weights| {
+        let numbers = Quantized::of(layer).expect("checked when the kernel was offered");
+        let filter = weights.slice(quote!(u32), pack(&numbers, channels, fold, ties));
+        let lanes =
+            if shared { weights.offsets(&lanes(channels, multiplier)) } else { quote!(&[]) };
+        let (shape, levels) = (layer.shape_tokens(), numbers.levels());
+        Descriptor::new(
+            quote!(helium::Depthwise<#ragged, #ties, #shared>),
+            quote!(#shape, #filter, #lanes, #levels, #fold),
+        )
+    }))
 }
 
 /// For each block, the input of each lane and then that of the next block, counted from its first.

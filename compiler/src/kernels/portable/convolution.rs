@@ -2,25 +2,26 @@
 
 use std::rc::Rc;
 
+use microfuse_contract::kernels::portable as contract;
 use proc_macro2::{Literal, TokenStream};
 use quote::quote;
 
 use crate::{
     fixed_point::Rounding,
     kernels::{
-        Arithmetic, Candidates, Convolution, Descriptor, Kernel, Requantization, Weights,
+        Arithmetic, Convolution, Cost, Descriptor, Offer, Requantization, Weights,
         blocks::Blocks,
         tokens::{Element, array, float},
     },
 };
 
 /// The kernel for `layer`, with wide blocks if the target has `vectors`.
-pub(super) fn candidates(layer: &Rc<Convolution>, vectors: bool) -> Candidates {
+pub(super) fn offer(layer: &Rc<Convolution>, vectors: bool) -> Option<Offer> {
     if let Arithmetic::Int8 { input_zero_point, output, .. } = &layer.arithmetic
         && (i8::try_from(*input_zero_point).is_err()
             || output.iter().any(|o| o.rounding != Rounding::Twice))
     {
-        return Vec::new();
+        return None;
     }
     let depthwise = layer.is_depthwise();
     let widths: &[usize] = if vectors { &[16, 4] } else { &[4] };
@@ -30,10 +31,24 @@ pub(super) fn candidates(layer: &Rc<Convolution>, vectors: bool) -> Candidates {
         lanes <= span && span.next_multiple_of(lanes) * 4 <= span * 5
     };
     let blocks = widths.iter().copied().map(blocks).find(suits).unwrap_or(blocks(1));
-    vec![Rc::new(Blocked { layer: layer.clone(), depthwise, blocks })]
+    let (shape, lanes) = (layer.shape(), blocks.lanes);
+    let (element, weight_bytes) = match layer.arithmetic {
+        Arithmetic::Int8 { .. } => ("s8", 1),
+        Arithmetic::Int16 { .. } => ("s16", 1),
+        Arithmetic::Float { .. } => ("f32", 4),
+    };
+    let (operation, contract) = match depthwise {
+        true => ("depthwise", contract::depthwise(&shape, lanes, weight_bytes)?),
+        false => ("conv", contract::convolution(&shape, layer.groups, lanes, weight_bytes)?),
+    };
+    let block = 25 * shape.taps() + layer.depth() * (5 + 3 * lanes) + 40 * lanes;
+    let cost =
+        Cost { call: 100, tile: blocks.count() * block, width: shape.output[1], ..Cost::default() };
+    let name = format!("portable::{operation}_{element}_1x{lanes}");
+    let blocked = Blocked { layer: layer.clone(), depthwise, blocks };
+    Some(Offer::new(name, contract, blocked, cost.cycles(), Blocked::emit))
 }
 
-#[derive(Debug)]
 struct Blocked {
     layer: Rc<Convolution>,
     depthwise: bool,
@@ -41,6 +56,20 @@ struct Blocked {
 }
 
 impl Blocked {
+    fn emit(&self, weights: &mut Weights) -> Descriptor {
+        let (Descriptor { ty, value }, [filter, bias]) = self.numbers(weights);
+        let (shape, groups) = (self.layer.shape_tokens(), self.layer.groups);
+        let (kernel, groups) = match self.depthwise {
+            true => (quote!(Depthwise), quote!()),
+            false => (quote!(Convolution), quote!(#groups,)),
+        };
+        let lanes = Literal::usize_unsuffixed(self.blocks.lanes);
+        Descriptor::new(
+            quote!(portable::#kernel<#ty, #lanes>),
+            quote!(#shape, #groups #filter, #bias, #value),
+        )
+    }
+
     fn filter<T: Element>(&self, filter: &[T], weights: &mut Weights) -> TokenStream {
         array(weights, &self.blocks.interleave(filter, None))
     }
@@ -90,40 +119,4 @@ fn requantization(output: &Requantization, weights: &mut Weights) -> TokenStream
     quote!(rt::kernels::portable::Requantization {
         mantissas: #mantissas, shifts: #shifts, zero_point: #zero_point, min: #min, max: #max
     })
-}
-
-impl Kernel for Blocked {
-    fn name(&self) -> String {
-        let operation = if self.depthwise { "depthwise" } else { "conv" };
-        let element = match self.layer.arithmetic {
-            Arithmetic::Int8 { .. } => "s8",
-            Arithmetic::Int16 { .. } => "s16",
-            Arithmetic::Float { .. } => "f32",
-        };
-        format!("portable::{operation}_{element}_1x{}", self.blocks.lanes)
-    }
-
-    fn scratch_bytes(&self, _: usize) -> usize {
-        0
-    }
-
-    fn cycles(&self, rows: usize) -> u64 {
-        let (window, lanes) = (&self.layer.window, self.blocks.lanes);
-        let block = 25 * window.taps() + self.layer.depth() * (5 + 3 * lanes) + 40 * lanes;
-        100 + (rows * window.output[1] * self.blocks.count()) as u64 * block as u64
-    }
-
-    fn emit(&self, weights: &mut Weights) -> Descriptor {
-        let (Descriptor { ty, value }, [filter, bias]) = self.numbers(weights);
-        let (shape, groups) = (self.layer.shape_tokens(), self.layer.groups);
-        let (kernel, groups) = match self.depthwise {
-            true => (quote!(rt::kernels::portable::Depthwise), quote!()),
-            false => (quote!(rt::kernels::portable::Convolution), quote!(#groups,)),
-        };
-        let lanes = Literal::usize_unsuffixed(self.blocks.lanes);
-        Descriptor {
-            ty: quote!(#kernel<#ty, #lanes>),
-            value: quote!(#kernel::new(#shape, #groups #filter, #bias, #value)),
-        }
-    }
 }

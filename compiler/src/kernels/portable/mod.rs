@@ -1,12 +1,11 @@
 //! Plain Rust kernels, for the layers that a target's own back end declines.
 
+mod addition;
 mod convolution;
-mod elementwise;
-mod pooling;
 
-use std::rc::Rc;
+use microfuse_contract::kernels::portable as contract;
 
-use super::{Addition, Backend, Candidates, ChannelSums, Convolution, Pooling, only};
+use super::{Backend, Cost, Layer, Offer, Pooling, reductions};
 
 /// The back end of last resort.
 pub(super) struct Portable {
@@ -15,19 +14,24 @@ pub(super) struct Portable {
 }
 
 impl Backend for Portable {
-    fn convolution(&self, layer: &Rc<Convolution>) -> Candidates {
-        convolution::candidates(layer, self.vectors)
+    fn offers(&self, layer: &Layer) -> Vec<Offer> {
+        Vec::from_iter(match layer {
+            Layer::Convolution(layer) => convolution::offer(layer, self.vectors),
+            Layer::Pooling(layer) => pooling(layer),
+            Layer::Addition(layer) => Some(addition::offer(layer)),
+            Layer::ChannelSums(layer) => Some(reductions::channel_sums(
+                "portable",
+                20,
+                layer.width * (10 + 7 * layer.channels),
+            )),
+        })
     }
+}
 
-    fn pooling(&self, layer: &Pooling) -> Candidates {
-        only(pooling::Pool::offer(layer))
-    }
-
-    fn addition(&self, layer: &Addition) -> Candidates {
-        vec![Rc::new(elementwise::Add(layer.clone()))]
-    }
-
-    fn channel_sums(&self, layer: &ChannelSums) -> Candidates {
-        vec![Rc::new(elementwise::Sums(layer.clone()))]
-    }
+fn pooling(layer: &Pooling) -> Option<Offer> {
+    let (contract, Pooling { window, channels, .. }) = (contract::pooling(&layer.shape())?, layer);
+    let tap = 25 * channels.div_ceil(16) + 8 * channels;
+    let tile = window.taps() * tap + 20 * channels;
+    let cost = Cost { call: 100, tile, width: window.output[1], ..Cost::default() };
+    Some(reductions::pooling(layer, "portable", contract, cost))
 }

@@ -2,19 +2,19 @@
 
 use std::rc::Rc;
 
+use microfuse_contract::kernels::scalar as contract;
 use quote::quote;
 
-use super::{SUM_BYTES, Scalar, channels};
+use super::{Scalar, channels};
 use crate::kernels::{
-    Convolution,
+    Convolution, Cost, Descriptor, Offer,
     quantized::{Quantized, output_type},
-    tuned::{Cost, Tuned},
 };
 
 /// The deepest window that is worth a word of scratch for each input.
 const MOST_PAIRED_DEPTH: usize = 640;
 
-pub(super) fn kernel(layer: &Rc<Convolution>, core: &Scalar) -> Tuned {
+pub(super) fn offer(layer: &Rc<Convolution>, core: &Scalar) -> Option<Offer> {
     let count = layer.output_channels;
     let pairs = layer.window.output != [1, 1] && layer.depth() <= MOST_PAIRED_DEPTH && count > 2;
     let suits = |&lanes: &usize| 2 * count > lanes && layer.pads_cheaply(lanes, 1);
@@ -22,31 +22,30 @@ pub(super) fn kernel(layer: &Rc<Convolution>, core: &Scalar) -> Tuned {
         true => (2, 4),
         false => (1, [8, 2].into_iter().find(suits).unwrap_or(1)),
     };
-    let (cost, layer) = (cost(layer, pixels, lanes, core), layer.clone());
-    let output = output_type(&layer);
-    Tuned {
-        name: format!("{}::gemm_u8_{pixels}x{lanes}", core.name),
-        ty: quote!(scalar::Convolution<#output, #pixels>),
-        arguments: Box::new(move |weights| {
-            let numbers = Quantized::or_sums(&layer).expect("checked when the kernel was offered");
-            let filter = weights.slice(quote!(u32), pack(&numbers, count, lanes));
-            let (shape, levels) = (layer.shape_tokens(), numbers.levels());
-            let channels = channels(&numbers, 0..count, -128, weights);
-            // That zero point marks the output of a ReLU, or else an image, which has few channels.
-            let sparse = numbers.input_zero_point() == -128 && layer.input_channels > 4;
-            quote!(#shape, #filter, #channels, #levels, #lanes, #sparse)
-        }),
-        cost,
-    }
+    let contract = contract::convolution(&layer.shape(), pixels, lanes)?;
+    let name = format!("{}::gemm_u8_{pixels}x{lanes}", core.name);
+    let cycles = cost(layer, pixels, lanes, core).cycles();
+    Some(Offer::new(name, contract, layer.clone(), cycles, move |layer, weights| {
+        let numbers = Quantized::or_sums(layer).expect("checked when the kernel was offered");
+        let filter = weights.slice(quote!(u32), pack(&numbers, count, lanes));
+        let (shape, levels, output) = (layer.shape_tokens(), numbers.levels(), output_type(layer));
+        let channels = channels(&numbers, 0..count, -128, weights);
+        // That zero point marks the output of a ReLU, or else an image, which has few channels.
+        let sparse = numbers.input_zero_point() == -128 && layer.input_channels > 4;
+        Descriptor::new(
+            quote!(scalar::Convolution<#output, #pixels>),
+            quote!(#shape, #filter, #channels, #levels, #lanes, #sparse),
+        )
+    }))
 }
 
 fn cost(layer: &Convolution, pixels: usize, lanes: usize, core: &Scalar) -> Cost {
     let (window, depth, count) = (&layer.window, layer.depth(), layer.output_channels);
-    let (step, gather, window_bytes) = match pixels {
-        2 if window.is_direct() => (core.pair_step, 8 * depth + 80, 4 * depth),
-        2 => (core.pair_step, 8 * depth + 16 * window.size[0] + 240, 4 * depth),
-        _ if window.is_direct() => (core.product * lanes + 4, 7 * depth, 0),
-        _ => (core.product * lanes + 4, 16 * depth, depth.next_multiple_of(4)),
+    let (step, gather) = match (pixels, layer.shape().direct_step()) {
+        (2, Some(_)) => (core.pair_step, 8 * depth + 80),
+        (2, None) => (core.pair_step, 8 * depth + 16 * window.size[0] + 240),
+        (_, Some(_)) => (core.product * lanes + 4, 7 * depth),
+        (_, None) => (core.product * lanes + 4, 16 * depth),
     };
     let products = count.div_ceil(lanes) * (step * depth + 60);
     Cost {
@@ -55,8 +54,6 @@ fn cost(layer: &Convolution, pixels: usize, lanes: usize, core: &Scalar) -> Cost
         tile: products + 200 * count.div_ceil(32) + pixels * (gather + count * core.finish),
         width: window.output[1],
         tile_pixels: pixels,
-        scratch: SUM_BYTES + window_bytes,
-        ..Cost::default()
     }
 }
 

@@ -1,20 +1,18 @@
-//! Kernels for cores without SIMD. The runtime's `scalar` module documents the layouts.
+//! Kernels for cores without SIMD.
 
 mod convolution;
 mod depthwise;
 
 use std::rc::Rc;
 
+use microfuse_contract::kernels::scalar as contract;
 use proc_macro2::TokenStream;
 
 use super::{
-    Addition, Backend, Candidates, Convolution, Weights, only,
+    Backend, Convolution, Layer, Offer, Weights,
     quantized::{Quantized, halved_addition},
     tokens::array,
 };
-
-/// Scratch that holds sums on their way to requantisation.
-const SUM_BYTES: usize = 256;
 
 /// The back end, as the cycles of its inner loops. Both kinds of core take the same weights.
 #[derive(Clone, Copy)]
@@ -36,27 +34,27 @@ impl Scalar {
 
     /// Cores with more registers and a long multiply.
     pub const WIDE: Self = Self { name: "scalar", pair_step: 20, product: 4, tap: 8, finish: 28 };
+
+    fn convolution(&self, layer: &Rc<Convolution>) -> Option<Offer> {
+        Quantized::or_sums(layer).filter(|numbers| numbers.shifts().all(|shift| shift > 0))?;
+        match layer.groups {
+            1 => convolution::offer(layer, self),
+            _ => depthwise::offer(layer, self),
+        }
+    }
 }
 
 impl Backend for Scalar {
-    fn convolution(&self, layer: &Rc<Convolution>) -> Candidates {
-        if !Quantized::or_sums(layer).is_some_and(|numbers| numbers.shifts().all(|shift| shift > 0))
-        {
-            return Vec::new();
-        }
-        let kernel = match layer.groups {
-            1 => Some(convolution::kernel(layer, self)),
-            _ => depthwise::kernel(layer, self),
-        };
-        only(kernel)
-    }
-
-    fn addition(&self, layer: &Addition) -> Candidates {
-        halved_addition(layer, "scalar", 60, 2 * self.finish)
+    fn offers(&self, layer: &Layer) -> Vec<Offer> {
+        Vec::from_iter(match layer {
+            Layer::Convolution(layer) => self.convolution(layer),
+            Layer::Addition(layer) => halved_addition(layer, "scalar", 60, 2 * self.finish),
+            _ => None,
+        })
     }
 }
 
-/// The runtime's `Channel` for each of `channels`, for inputs measured from `origin`.
+/// The contract's `Channel` for each of `channels`, for inputs measured from `origin`.
 fn channels(
     layer: &Quantized,
     channels: impl Iterator<Item = usize>,
@@ -66,8 +64,8 @@ fn channels(
     let mut words = Vec::new();
     for channel in channels {
         let (mantissa, shift) = layer.multiplier(channel);
-        let low = mantissa << 16 | shift as i32;
-        words.extend([layer.bias(channel, origin), low, (mantissa >> 16) - (low >> 31)]);
+        let [low, high] = contract::split(mantissa, shift);
+        words.extend([layer.bias(channel, origin), low, high]);
     }
     array(weights, &words)
 }

@@ -1,100 +1,88 @@
-//! Kernels for x86-64. The runtime's `x86` module documents the layouts.
+//! Kernels for x86-64.
 //!
-//! Costs are rough cycles of a core with two AVX2 multipliers. These kernels need no scratch.
+//! Costs are rough cycles of a core with two AVX2 multipliers.
 
 use std::rc::Rc;
 
+use microfuse_contract::kernels::x86::{self as contract, Layout};
 use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::{
-    Addition, Arithmetic, Backend, Candidates, Convolution, Weights,
+    Arithmetic, Backend, Convolution, Cost, Descriptor, Layer, Offer, Weights,
     floats::Floats,
-    only,
     quantized::{Quantized, halved_addition},
     tokens::Element,
-    tuned::{Cost, Tuned},
 };
-
-/// The most words in a gathered window.
-const MOST_WORDS: usize = 4096;
-/// The most taps of a depthwise layer.
-const MOST_TAPS: usize = 128;
 
 /// The back end.
 pub(super) struct X86;
 
 impl Backend for X86 {
-    fn convolution(&self, layer: &Rc<Convolution>) -> Candidates {
-        let kernel = match layer.arithmetic {
-            Arithmetic::Float { .. } => gemm(layer, layer.depth(), "f32", quote!(Float)),
-            _ => Quantized::or_sums(layer).and_then(|numbers| {
-                let words = layer.depth().div_ceil(2);
-                match (numbers.keeps_sums(), layer.groups) {
-                    (true, _) => gemm(layer, words, "s8", quote!(Int8Sums)),
-                    (false, 1) => gemm(layer, words, "s8", quote!(Int8)),
-                    (false, _) => depthwise(layer),
-                }
-            }),
-        };
-        only(kernel)
+    fn offers(&self, layer: &Layer) -> Vec<Offer> {
+        Vec::from_iter(match layer {
+            Layer::Convolution(layer) => convolution(layer),
+            Layer::Addition(layer) => halved_addition(layer, "x86", 30, 1),
+            _ => None,
+        })
     }
+}
 
-    fn addition(&self, layer: &Addition) -> Candidates {
-        halved_addition(layer, "x86", 30, 1)
+fn convolution(layer: &Rc<Convolution>) -> Option<Offer> {
+    if let Arithmetic::Float { .. } = layer.arithmetic {
+        return gemm(layer, Layout::FLOAT, "f32", quote!(Float));
+    }
+    match (Quantized::or_sums(layer)?.keeps_sums(), layer.groups) {
+        (true, _) => gemm(layer, Layout::INT8_SUMS, "s8", quote!(Int8Sums)),
+        (false, 1) => gemm(layer, Layout::INT8, "s8", quote!(Int8)),
+        (false, _) => depthwise(layer),
     }
 }
 
 fn gemm(
     layer: &Rc<Convolution>,
-    words: usize,
+    layout: Layout,
     element: &str,
     numbers: TokenStream,
-) -> Option<Tuned> {
-    let (window, layer) = (layer.window, layer.clone());
-    if layer.groups != 1 || words > MOST_WORDS || !layer.pads_cheaply(8, 1) {
-        return None;
-    }
+) -> Option<Offer> {
+    let suits = layer.groups == 1 && layer.pads_cheaply(8, 1);
+    let contract = contract::convolution(&layer.shape(), layout).filter(|_| suits)?;
+    let (window, words) = (layer.window, layer.depth().div_ceil(layout.per_word));
     let tile =
         layer.output_channels.div_ceil(8) * (5 + words * 5 / 8) + 4 * window.size[0] + words / 8;
-    Some(Tuned {
-        name: format!("x86::gemm_{element}_4x16"),
-        ty: quote!(x86::Convolution<rt::kernels::x86::#numbers>),
-        arguments: Box::new(move |weights| {
-            let (shape, (filter, limits)) = (layer.shape_tokens(), pack(&layer, weights));
-            quote!(#shape, #filter, rt::kernels::x86::#numbers(#limits))
-        }),
-        cost: Cost {
-            // Up to three pixels of a call are left out of a tile, and take a third longer.
-            call: 60 + tile / 2,
-            row: if window.output[1] > 1 { 20 * window.lines() } else { 0 },
-            tile,
-            width: window.output[1],
-            ..Cost::default()
-        },
-    })
+    let cost = Cost {
+        // Up to three pixels of a call are left out of a tile, and take a third longer.
+        call: 60 + tile / 2,
+        row: if window.output[1] > 1 { 20 * window.lines() } else { 0 },
+        tile,
+        width: window.output[1],
+        ..Cost::default()
+    };
+    let (name, numbers) = (format!("x86::gemm_{element}_4x16"), quote!(rt::kernels::x86::#numbers));
+    Some(Offer::new(name, contract, layer.clone(), cost.cycles(), move |layer, weights| {
+        let (shape, (filter, limits)) = (layer.shape_tokens(), pack(layer, weights));
+        Descriptor::new(
+            quote!(x86::Convolution<#numbers>),
+            quote!(#shape, #filter, #numbers(#limits)),
+        )
+    }))
 }
 
-fn depthwise(layer: &Rc<Convolution>) -> Option<Tuned> {
-    let (window, layer) = (layer.window, layer.clone());
-    if !layer.is_depthwise() || window.taps() > MOST_TAPS {
-        return None;
-    }
-    Some(Tuned {
-        name: "x86::depthwise_s8_1x16".into(),
-        ty: quote!(x86::Depthwise),
-        cost: Cost {
-            call: 60,
-            row: if window.output[1] > 1 { 40 * window.lines() } else { 0 },
-            tile: layer.output_channels.div_ceil(8) * (6 + window.taps()),
-            width: window.output[1],
-            ..Cost::default()
-        },
-        arguments: Box::new(move |weights| {
-            let (shape, (filter, levels)) = (layer.shape_tokens(), pack(&layer, weights));
-            quote!(#shape, #filter, #levels)
-        }),
-    })
+fn depthwise(layer: &Rc<Convolution>) -> Option<Offer> {
+    let contract = contract::depthwise(&layer.shape()).filter(|_| layer.is_depthwise())?;
+    let window = layer.window;
+    let cost = Cost {
+        call: 60,
+        row: if window.output[1] > 1 { 40 * window.lines() } else { 0 },
+        tile: layer.output_channels.div_ceil(8) * (6 + window.taps()),
+        width: window.output[1],
+        ..Cost::default()
+    };
+    let name = "x86::depthwise_s8_1x16";
+    Some(Offer::new(name, contract, layer.clone(), cost.cycles(), |layer, weights| {
+        let (shape, (filter, levels)) = (layer.shape_tokens(), pack(layer, weights));
+        Descriptor::new(quote!(x86::Depthwise), quote!(#shape, #filter, #levels))
+    }))
 }
 
 /// The filter, and the fields of the runtime's `Numbers`.

@@ -1,32 +1,50 @@
 //! Quantised addition as one weighted sum, which the compiler has checked on every pair of inputs.
 
-use core::{cell::Cell, slice};
+use core::{cell::Cell, ops::Range, slice};
 
 use super::{finish::clamp, instructions::enable_dsp};
-use crate::kernels::{Combine, assembly::routine};
+use crate::{
+    kernels::{Checked, Kernel, Scratch, assembly::routine},
+    operands::ReadCell,
+};
 
 /// `clamp((offset + Σ (weight · x >> 8)) >> SHIFT)` over the two inputs.
 #[repr(C)]
 pub struct Addition<const SHIFT: u32> {
     /// Of the left and of the right input.
-    pub weights: [i32; 2],
+    weights: [i32; 2],
     /// The zero points and the rounding.
-    pub offset: i32,
-    /// The least output.
-    pub min: i8,
-    /// The greatest output.
-    pub max: i8,
+    offset: i32,
+    min: i8,
+    max: i8,
 }
 
-impl<const SHIFT: u32> Combine for Addition<SHIFT> {
+impl<const SHIFT: u32> Addition<SHIFT> {
+    /// Results are clamped to `min..=max`.
+    pub const fn new(weights: [i32; 2], offset: i32, min: i8, max: i8) -> Checked<Self> {
+        assert!(0 < SHIFT && SHIFT < 32);
+        Checked::new(Self { weights, offset, min, max }, Scratch::NONE)
+    }
+}
+
+impl<const SHIFT: u32> Kernel for Addition<SHIFT> {
+    type Reads<'a> = (&'a [ReadCell<i8>], &'a [ReadCell<i8>]);
+    type Write<'a> = &'a [Cell<i8>];
+
     #[inline(never)]
-    fn run(&self, left: &[Cell<i8>], right: &[Cell<i8>], output: &[Cell<i8>]) {
+    fn run(
+        &self,
+        (left, right): Self::Reads<'_>,
+        output: &[Cell<i8>],
+        _: &mut [u32],
+        _: Range<usize>,
+    ) {
         let length = output.len();
         if left.len() < length || right.len() < length {
             return;
         }
-        let pointer = |cells: &[Cell<i8>]| cells.as_ptr().cast::<i8>().cast_mut();
-        let (left, right, output) = (pointer(left), pointer(right), pointer(output));
+        let (left, right) = (left.as_ptr().cast::<i8>(), right.as_ptr().cast::<i8>());
+        let output = output.as_ptr().cast::<i8>().cast_mut();
         // SAFETY: each slice has `length` cells, which may be written through a shared reference.
         // Nothing else reads them while the clamp has the output to itself.
         unsafe {

@@ -2,20 +2,22 @@
 
 use core::{ops::Range, slice};
 
+use microfuse_contract::kernels::dsp::{self as contract, Stored, Tiling};
+
 use super::{
     Ending, Finish,
     cursor::{Course, Cursor},
-    gather::{self, COPIED, FLIPPED, Image, Table, WIDENED},
+    gather::{self, COPIED, FLIPPED, Image, Route, WIDENED},
     tile::{self, Filter},
 };
-use crate::kernels::{Layer, Shape};
+use crate::kernels::{Checked, Kernel, Shape, band::Band, fulfil};
 
 /// How a [`Convolution`] reads its input.
 pub struct Gathering {
     /// Pairs of an offset and a column in bytes: whole words, stray bytes in fours, and a spare.
     /// Reads go where they say, so they must not lie in a section that may be erased.
-    pub places: &'static [u32],
-    /// How many of the places are of whole words.
+    pub positions: &'static [u32],
+    /// How many of the positions are of whole words.
     pub words: usize,
     /// The most tiles to gather at once.
     pub tiles: usize,
@@ -34,7 +36,7 @@ struct Routines<M> {
 pub struct Convolution<E: Ending> {
     shape: Shape,
     course: Course,
-    table: Table,
+    route: Route,
     /// For tiles of one, two and three pixels.
     routines: [Routines<tile::Multiply<E::Tile>>; 3],
     gather_outer: gather::Outer,
@@ -46,8 +48,8 @@ pub struct Convolution<E: Ending> {
     group: [usize; 3],
     /// Of the first group.
     filter: Filter,
-    /// Words of scratch for one pixel's staged sums.
-    staged: usize,
+    /// Words of scratch for one pixel's deferred sums.
+    deferred: usize,
     zero_point: i8,
     ending: E,
 }
@@ -66,52 +68,58 @@ impl<E: Ending> Convolution<E> {
         }
     }
 
-    /// Tiles have up to `PIXELS` pixels. `filters` has a tile's filter for each group, in which a
-    /// lone channel is paired with itself if sums are staged.
+    /// Tiles have up to `PIXELS` pixels. See [`contract::product`].
     pub const fn new<const PIXELS: usize>(
         shape: Shape,
         groups: usize,
         gathering: Gathering,
         filters: &'static [u32],
         ending: E,
-    ) -> Self {
-        shape.check();
+    ) -> Checked<Self> {
+        assert!(shape.is_addressable());
         let course = Course::new(&shape, Self::ELEMENT);
-        let table = Table::new(gathering.places, gathering.words, course.step, Self::ELEMENT);
-        let outputs = shape.output_channels / groups;
-        let stored = if E::STAGED && outputs == 1 { 2 } else { outputs };
-        let stride = if E::STAGED { stored } else { shape.output_channels };
-        let words = tile::group_words::<E::Tile>(stored, table.steps);
-        assert!(0 < gathering.tiles && gathering.tiles <= if E::STAGED { 1 } else { 64 });
-        assert!(0 < PIXELS && PIXELS <= if E::Tile::SUMS { 2 } else { 3 });
+        let route = Route::new(gathering.positions, gathering.words, course.step, Self::ELEMENT);
+        let stored = match (E::DEFERRED, E::Tile::SUMS) {
+            (true, true) => Stored::Deferred,
+            (false, true) => Stored::Raw,
+            (false, false) => Stored::Rescaled,
+            (true, false) => panic!("only sums can be deferred"),
+        };
+        let tiling = Tiling { steps: route.steps, pixels: PIXELS, tiles: gathering.tiles, stored };
+        let scratch = fulfil(contract::product(&shape, groups, tiling), filters);
+        let (outputs, words) = (shape.output_channels / groups, filters.len() / groups);
+        let channels = tiling.channels(&shape, groups);
         assert!(Self::ELEMENT == 1 || (Self::ELEMENT == 2 && E::Tile::SUMS));
-        assert!(E::STAGED || size_of::<E::Output>() == size_of::<<E::Tile as Finish>::Output>());
+        assert!(E::DEFERRED || size_of::<E::Output>() == size_of::<<E::Tile as Finish>::Output>());
         // Smaller tiles are linked only if a band can end in one.
         let ragged = !shape.output[1].is_multiple_of(PIXELS);
         let whole = Self::routines::<PIXELS>();
-        Self {
-            routines: [
-                if ragged { Self::routines::<1>() } else { whole },
-                if ragged && PIXELS > 2 { Self::routines::<2>() } else { whole },
-                whole,
-            ],
-            gather_outer: match (Self::ELEMENT, E::Tile::SUMS) {
-                (1, false) => gather::outer::<FLIPPED>,
-                (1, true) => gather::outer::<WIDENED>,
-                _ => gather::outer::<COPIED>,
+        Checked::new(
+            Self {
+                routines: [
+                    if ragged { Self::routines::<1>() } else { whole },
+                    if ragged && PIXELS > 2 { Self::routines::<2>() } else { whole },
+                    whole,
+                ],
+                gather_outer: match (Self::ELEMENT, E::Tile::SUMS) {
+                    (1, false) => gather::outer::<FLIPPED>,
+                    (1, true) => gather::outer::<WIDENED>,
+                    _ => gather::outer::<COPIED>,
+                },
+                tile: PIXELS,
+                batch: gathering.tiles * PIXELS,
+                group: [shape.input_channels / groups * Self::ELEMENT, outputs, words],
+                filter: Filter::new::<E::Tile>(filters, tiling, channels),
+                deferred: if E::DEFERRED { channels[0] } else { 0 },
+                zero_point: gathering.zero_point,
+                shape,
+                course,
+                route,
+                groups,
+                ending,
             },
-            tile: PIXELS,
-            batch: gathering.tiles * PIXELS,
-            group: [shape.input_channels / groups * Self::ELEMENT, outputs, words],
-            filter: Filter::new::<E::Tile>(filters, [groups, stored, table.steps], PIXELS, stride),
-            staged: if E::STAGED { stored } else { 0 },
-            zero_point: gathering.zero_point,
-            shape,
-            course,
-            table,
-            groups,
-            ending,
-        }
+            scratch,
+        )
     }
 
     /// Gathers the next whole tiles that need no padding, up to `most` pixels, and counts them.
@@ -130,11 +138,11 @@ impl<E: Ending> Convolution<E> {
         let (step, inner) = (self.course.step, self.course.inner_run(cursor).min(most));
         let mut tiles = inner.checked_div(self.tile).unwrap_or(0);
         while tiles > 0 {
-            if self.table.fits(image, cursor.offset + ((tiles * self.tile - 1) * step) as isize) {
+            if self.route.fits(image, cursor.offset + ((tiles * self.tile - 1) * step) as isize) {
                 let first = image.bytes.as_ptr().wrapping_offset(cursor.offset);
                 let windows = [first, first.wrapping_add(step), first.wrapping_add(2 * step)];
                 // SAFETY: the first window starts within the image, and the last ends within it.
-                unsafe { (self.routines[2].gather)(columns, &windows, &self.table, tiles) };
+                unsafe { (self.routines[2].gather)(columns, &windows, &self.route, tiles) };
                 self.course.advance(cursor, tiles * self.tile);
                 break;
             }
@@ -160,7 +168,7 @@ impl<E: Ending> Convolution<E> {
         let (mut again, mut outer) = (*cursor, 0);
         let mut windows = [core::ptr::null::<u8>(); 3];
         for pixel in 0..pixels {
-            if self.course.inner_run(cursor) > 0 && self.table.fits(image, cursor.offset) {
+            if self.course.inner_run(cursor) > 0 && self.route.fits(image, cursor.offset) {
                 let window = image.bytes.as_ptr().wrapping_offset(cursor.offset);
                 windows = match pixel {
                     _ if windows[0].is_null() => [window; 3],
@@ -175,14 +183,14 @@ impl<E: Ending> Convolution<E> {
         // SAFETY: each of `windows` fits the image, and the caller vouches for the room.
         unsafe {
             if !windows[0].is_null() {
-                gather(columns, &windows, &self.table, 1);
+                gather(columns, &windows, &self.route, 1);
             }
             let mut column = columns;
             while outer != 0 {
                 if outer & 1 == 1 {
                     (self.gather_outer)(
                         image,
-                        &self.table,
+                        &self.route,
                         [again.offset, self.course.column(&again)],
                         column,
                         pixels,
@@ -198,7 +206,7 @@ impl<E: Ending> Convolution<E> {
     ///
     /// # Safety
     ///
-    /// `output` holds those pixels, which are whole rows. `scratch` has room for a tile's staged
+    /// `output` holds those pixels, which are whole rows. `scratch` has room for a tile's deferred
     /// sums, and then for as many of the windows as are in a batch.
     #[inline(always)]
     unsafe fn run_group(
@@ -212,7 +220,7 @@ impl<E: Ending> Convolution<E> {
     ) {
         let (channels, outputs) = (self.shape.output_channels, self.group[1]);
         let filter = self.filter.after(group * self.group[2]);
-        let columns = scratch.wrapping_add(self.tile * self.staged);
+        let columns = scratch.wrapping_add(self.tile * self.deferred);
         let mut output = output.as_mut_ptr().wrapping_add(group * outputs);
         while pixels > 0 {
             let size = pixels.min(self.tile);
@@ -226,10 +234,10 @@ impl<E: Ending> Convolution<E> {
                     self.gather_mixed(image, &mut cursor, (routines.gather, size), columns);
                     tiles = 1;
                 }
-                let stored = if E::STAGED { scratch.cast() } else { output.cast() };
+                let stored = if E::DEFERRED { scratch.cast() } else { output.cast() };
                 (routines.multiply)(columns, stored, &filter, tiles);
-                for pixel in 0..if E::STAGED { size } else { 0 } {
-                    let sums = slice::from_raw_parts(scratch.add(pixel * self.staged), outputs);
+                for pixel in 0..if E::DEFERRED { size } else { 0 } {
+                    let sums = slice::from_raw_parts(scratch.add(pixel * self.deferred), outputs);
                     let outputs = slice::from_raw_parts_mut(output.add(pixel * channels), outputs);
                     self.ending.convert(sums, group * sums.len(), outputs);
                 }
@@ -240,9 +248,10 @@ impl<E: Ending> Convolution<E> {
     }
 }
 
-impl<E: Ending> Layer for Convolution<E> {
-    type Input = E::Input;
-    type Output = E::Output;
+impl<E: Ending> Kernel for Convolution<E> {
+    type Reads<'a> = &'a [E::Input];
+    type Write<'a> = &'a mut [E::Output];
+    const USES_SCRATCH: bool = true;
 
     #[inline(never)]
     fn run(
@@ -252,16 +261,13 @@ impl<E: Ending> Layer for Convolution<E> {
         scratch: &mut [u32],
         rows: Range<usize>,
     ) {
-        let Some(band) = self.shape.band(rows, input.len(), output.len()) else {
+        let Some(band) = Band::of(&self.shape, rows, input.len(), output.len()) else {
             return;
         };
         let (pixels, row) =
             (band.rows * self.shape.output[1], self.shape.input_row() * Self::ELEMENT);
-        if scratch.len() < self.tile * self.staged + pixels.min(self.batch) * 2 * self.table.steps {
-            return;
-        }
         // SAFETY: the band lies within the input, whose elements are plain bytes, and within the
-        // output. The scratch was measured above.
+        // output. The call brings the scratch.
         unsafe {
             let bytes = slice::from_raw_parts(input.as_ptr().cast(), band.height * row);
             let image = Image::new(bytes, self.course.row_limit, self.zero_point);

@@ -5,24 +5,19 @@
 
 use core::ops::Range;
 
-use super::{Ending, Finish, Sums, finish::rescale, instructions::enable_dsp};
+use microfuse_contract::kernels::dsp::{self as contract, CHUNK, Lines};
+
+use super::{Ending, Finish, RawSums, finish::rescale, instructions::enable_dsp};
 use crate::kernels::{
-    Layer, Shape,
+    Checked, Kernel, Shape,
     assembly::{routine, skipped},
+    fulfil,
 };
 
 /// Steps in the loop: just under 1 KiB for five channels.
 const UNROLL: usize = 11;
 
-/// The most inputs for which 256 times any sum fits an `i32`.
-const CHUNK: usize = 512;
-
 /// Blocks of channels, as a routine reads them.
-///
-/// A block has its biases, a word for each channel at each step, and then for each channel a
-/// mantissa, an addend and a shift. Those three come once, before all blocks, if they are shared,
-/// and not at all if sums are stored. The first step is for the last four inputs, so that the
-/// others are whole words. The last block ends at the last channel.
 #[repr(C)]
 struct Matrix {
     words: *const u32,
@@ -60,15 +55,6 @@ impl Matrix {
     }
 }
 
-/// Whether each output pixel comes from the input pixel of the same index.
-const fn is_pointwise(shape: &Shape) -> bool {
-    shape.taps() == 1
-        && shape.stride[0] * shape.stride[1] == 1
-        && shape.padding[0] + shape.padding[1] == 0
-        && shape.input[0] == shape.output[0]
-        && shape.input[1] == shape.output[1]
-}
-
 /// Calls `work` on the input and output of each pixel in `rows`, and returns all those outputs.
 #[inline(always)]
 fn pixels<'a, T>(
@@ -99,28 +85,29 @@ pub struct Dense<F, const CHANNELS: usize, const SHARED: bool> {
 }
 
 impl<F: Finish, const CHANNELS: usize, const SHARED: bool> Dense<F, CHANNELS, SHARED> {
-    /// `words` holds the blocks of the whole layer.
-    pub const fn new(shape: Shape, words: &'static [u32], finish: F) -> Self {
-        shape.check();
-        assert!(is_pointwise(&shape) && 0 < CHANNELS && CHANNELS <= 5 && !(SHARED && F::SUMS));
+    /// See [`contract::dense`].
+    pub const fn new(shape: Shape, words: &'static [u32], finish: F) -> Checked<Self> {
+        let lines = match (F::SUMS, SHARED) {
+            (false, false) => Lines::Each,
+            (false, true) => Lines::Shared,
+            (true, false) => Lines::Absent,
+            (true, true) => panic!("raw sums have no line to share"),
+        };
+        let scratch = fulfil(contract::dense(&shape, CHANNELS, lines), words);
         let steps = (shape.input_channels - 1) / 4;
-        let record = steps + if SHARED || F::SUMS { 2 } else { 5 };
-        let channels = shape.output_channels.next_multiple_of(CHANNELS);
-        assert!(words.len() == channels.strict_mul(record).strict_add(3 * SHARED as usize));
-        assert!(shape.output_channels >= CHANNELS);
         let matrix = Matrix {
             words: words.as_ptr(),
             steps,
             skip: skipped::<UNROLL>(steps),
             last: (shape.output_channels - CHANNELS) * size_of::<F::Output>(),
         };
-        Self { shape, matrix, finish }
+        Checked::new(Self { shape, matrix, finish }, scratch)
     }
 }
 
-impl<F: Finish, const CHANNELS: usize, const SHARED: bool> Layer for Dense<F, CHANNELS, SHARED> {
-    type Input = i8;
-    type Output = F::Output;
+impl<F: Finish, const CHANNELS: usize, const SHARED: bool> Kernel for Dense<F, CHANNELS, SHARED> {
+    type Reads<'a> = &'a [i8];
+    type Write<'a> = &'a mut [F::Output];
 
     #[inline(never)]
     fn run(&self, input: &[i8], output: &mut [F::Output], _: &mut [u32], rows: Range<usize>) {
@@ -142,14 +129,11 @@ pub struct DeepDense<E, const CHANNELS: usize> {
 }
 
 impl<E: Ending<Input = i8>, const CHANNELS: usize> DeepDense<E, CHANNELS> {
-    /// For each block of channels, `words` holds a block that stores sums for each run of inputs.
-    pub const fn new(shape: Shape, words: &'static [u32], ending: E) -> Self {
-        shape.check();
-        assert!(is_pointwise(&shape) && 0 < CHANNELS && CHANNELS <= 5 && E::STAGED);
-        let record = shape.input_channels.div_ceil(4) + shape.input_channels.div_ceil(CHUNK);
-        assert!(words.len() == shape.output_channels.next_multiple_of(CHANNELS).strict_mul(record));
-        assert!(shape.output_channels >= CHANNELS);
-        Self { shape, words, ending }
+    /// See [`contract::deep_dense`].
+    pub const fn new(shape: Shape, words: &'static [u32], ending: E) -> Checked<Self> {
+        assert!(E::DEFERRED);
+        let scratch = fulfil(contract::deep_dense(&shape, CHANNELS), words);
+        Checked::new(Self { shape, words, ending }, scratch)
     }
 
     /// The sums of the block at `words`, which moves on to the next.
@@ -163,7 +147,7 @@ impl<E: Ending<Input = i8>, const CHANNELS: usize> DeepDense<E, CHANNELS> {
             let steps = (chunk.len() - 1) / 4;
             let matrix = Matrix { words: *words, steps, skip: skipped::<UNROLL>(steps), last: 0 };
             // SAFETY: `new` counted a block of this many steps for each chunk.
-            unsafe { matrix.apply::<Sums, CHANNELS, false>(chunk, sums.as_mut_ptr()) };
+            unsafe { matrix.apply::<RawSums, CHANNELS, false>(chunk, sums.as_mut_ptr()) };
             *words = words.wrapping_add(CHANNELS * (steps + 2));
             let mut parts = sums.iter();
             for total in &mut totals {
@@ -175,9 +159,9 @@ impl<E: Ending<Input = i8>, const CHANNELS: usize> DeepDense<E, CHANNELS> {
     }
 }
 
-impl<E: Ending<Input = i8>, const CHANNELS: usize> Layer for DeepDense<E, CHANNELS> {
-    type Input = i8;
-    type Output = E::Output;
+impl<E: Ending<Input = i8>, const CHANNELS: usize> Kernel for DeepDense<E, CHANNELS> {
+    type Reads<'a> = &'a [i8];
+    type Write<'a> = &'a mut [E::Output];
 
     #[inline(never)]
     fn run(&self, input: &[i8], output: &mut [E::Output], _: &mut [u32], rows: Range<usize>) {

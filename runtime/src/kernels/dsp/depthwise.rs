@@ -2,12 +2,14 @@
 
 use core::ops::Range;
 
+use microfuse_contract::kernels::dsp::{self as contract, Layout};
+
 use super::{
     Ending, Finish, Rescaled, Scaled, ending::Level, finish::rescale, instructions::enable_dsp,
     taps::Windows,
 };
 use crate::{
-    kernels::{Layer, Shape, assembly::routine},
+    kernels::{Checked, Kernel, Shape, assembly::routine, band::Band, fulfil},
     plain::Plain,
 };
 
@@ -25,16 +27,12 @@ pub struct Job {
 ///
 /// # Safety
 ///
-/// [`pixel`](Self::pixel) reads and writes no more than the constants say.
+/// [`pixel`](Self::pixel) reads and writes no more than the layout says.
 pub unsafe trait Lanes {
     /// An element of the input and of the output.
     type Element: Plain;
-    /// Channels in a block.
-    const CHANNELS: usize;
-    /// Taps in a step.
-    const TAPS: usize;
-    /// Words of weights for each step of a block, and besides those for each block.
-    const WORDS: [usize; 2];
+    /// How its blocks are laid out.
+    const LAYOUT: Layout;
 
     /// Computes a pixel from the inputs `shift` bytes past each tap of `job`.
     ///
@@ -56,29 +54,23 @@ pub struct Depthwise<L: Lanes> {
 }
 
 impl<L: Lanes> Depthwise<L> {
-    /// `padding` is one pixel of it. Taps that round up the last step have zero weights.
+    /// See [`contract::depthwise`]. `padding` is one pixel of it.
     pub const fn new(
         shape: Shape,
         weights: &'static [u32],
         padding: &'static [L::Element],
         lanes: L,
-    ) -> Self {
-        shape.check();
-        let channels = shape.input_channels;
-        assert!(
-            channels >= L::CHANNELS
-                && channels == shape.output_channels
-                && channels == padding.len()
-        );
-        let record = shape.taps().div_ceil(L::TAPS) * L::WORDS[0] + L::WORDS[1];
-        assert!(weights.len() == channels.div_ceil(L::CHANNELS).strict_mul(record));
-        Self { shape, weights, padding, lanes }
+    ) -> Checked<Self> {
+        let scratch = fulfil(contract::depthwise(&shape, L::LAYOUT), weights);
+        assert!(padding.len() == shape.input_channels);
+        Checked::new(Self { shape, weights, padding, lanes }, scratch)
     }
 }
 
-impl<L: Lanes> Layer for Depthwise<L> {
-    type Input = L::Element;
-    type Output = L::Element;
+impl<L: Lanes> Kernel for Depthwise<L> {
+    type Reads<'a> = &'a [L::Element];
+    type Write<'a> = &'a mut [L::Element];
+    const USES_SCRATCH: bool = true;
 
     #[inline(never)]
     fn run(
@@ -89,16 +81,15 @@ impl<L: Lanes> Layer for Depthwise<L> {
         rows: Range<usize>,
     ) {
         let (taps, channels) = (self.shape.taps(), self.shape.input_channels);
-        let listed = taps.div_ceil(L::TAPS) * L::TAPS;
-        let band = self.shape.band(rows, input.len(), output.len());
-        let (Some(band), true) = (band, scratch.len() >= listed) else {
+        let listed = taps.div_ceil(L::LAYOUT.taps) * L::LAYOUT.taps;
+        let Some(band) = Band::of(&self.shape, rows, input.len(), output.len()) else {
             return;
         };
         let (list, size) = (scratch.as_mut_ptr(), size_of::<L::Element>());
         let job = Job {
             weights: self.weights.as_ptr(),
             taps: [list, list.wrapping_add(listed)],
-            last: (channels - L::CHANNELS) * size,
+            last: (channels - L::LAYOUT.channels) * size,
         };
         let mut windows = Windows::new(&self.shape, band, input, self.padding);
         let pixels = band.rows * self.shape.output[1];
@@ -114,15 +105,10 @@ impl<L: Lanes> Layer for Depthwise<L> {
     }
 }
 
-/// A block has four biases, two words for each pair of taps, a word of shifts, and four pairs of a
-/// mantissa and an addend. A word of weights is for two channels: in each halfword, one tap
-/// of the first channel above the same tap of the second.
-// SAFETY: the constants describe `pixel_s8`.
+// SAFETY: the layout describes `pixel_s8`.
 unsafe impl<const SIGNED: bool> Lanes for Rescaled<SIGNED> {
     type Element = i8;
-    const CHANNELS: usize = 4;
-    const TAPS: usize = 2;
-    const WORDS: [usize; 2] = [2, 13];
+    const LAYOUT: Layout = Layout::RESCALED;
 
     #[inline(always)]
     unsafe fn pixel(&self, shift: usize, output: *mut i8, job: &Job) {
@@ -136,13 +122,10 @@ unsafe impl<const SIGNED: bool> Lanes for Rescaled<SIGNED> {
     }
 }
 
-/// A block has a word for each tap, with a byte for each channel.
-// SAFETY: the constants describe `pixel`.
+// SAFETY: the layout describes `pixel`.
 unsafe impl<T: Level> Lanes for Scaled<T> {
     type Element = T;
-    const CHANNELS: usize = 4;
-    const TAPS: usize = 1;
-    const WORDS: [usize; 2] = [1, 0];
+    const LAYOUT: Layout = Layout::DEFERRED;
 
     unsafe fn pixel(&self, shift: usize, output: *mut T, job: &Job) {
         let (mut weights, mut block, mut sums) = (job.weights, 0, [0; 4]);

@@ -6,12 +6,10 @@
 
 use core::ops::Range;
 
-use super::{Finish, Rescaled, instructions::enable_dsp};
-use crate::kernels::{Layer, Shape, assembly::routine};
+use microfuse_contract::kernels::dsp as contract;
 
-/// Words for each output channel. With the window's rows named `t`, `m` and `b`, from the low byte
-/// up: `m1 m0 b1 b0`, `t0 m2 t1 b2` and `shift 0 0 t2`, then the bias, the mantissa and the addend.
-const RECORD: usize = 6;
+use super::{Finish, Rescaled, instructions::enable_dsp};
+use crate::kernels::{Checked, Kernel, Shape, assembly::routine, band::Band, fulfil};
 
 #[repr(C)]
 struct Job {
@@ -41,8 +39,8 @@ pub struct Depthwise3x3<const SIGNED: bool> {
 }
 
 impl<const SIGNED: bool> Depthwise3x3<SIGNED> {
-    /// The parameters repeat the shape: its input channels, its horizontal input, output, stride
-    /// and padding, and the output channels for each input channel.
+    /// See [`contract::depthwise_3x3`]. The parameters repeat the shape: its input channels, its
+    /// horizontal input, output, stride and padding, and the output channels for each input channel.
     pub const fn new<
         const CHANNELS: usize,
         const WIDTH: usize,
@@ -55,50 +53,38 @@ impl<const SIGNED: bool> Depthwise3x3<SIGNED> {
         records: &'static [u32],
         zero_point: i8,
         finish: Rescaled<SIGNED>,
-    ) -> Self {
-        shape.check();
-        assert!(
-            shape.input_channels == CHANNELS
-                && shape.output_channels == CHANNELS.strict_mul(MULTIPLIER)
-                && shape.output_channels < 4096
-        );
+    ) -> Checked<Self> {
+        let scratch = fulfil(contract::depthwise_3x3(&shape), records);
+        assert!(shape.input_channels == CHANNELS && shape.output_channels / CHANNELS == MULTIPLIER);
         assert!(shape.input[1] == WIDTH && shape.output[1] == OUTPUTS);
         assert!(shape.stride[1] == STRIDE && shape.padding[1] == LEFT);
-        assert!(
-            shape.size[0] == 3 && shape.size[1] == 3 && shape.dilation[0] * shape.dilation[1] == 1
-        );
-        assert!(STRIDE <= 2 && LEFT <= 1 && OUTPUTS <= 256 && WIDTH * CHANNELS < 4096);
         let reach = (OUTPUTS - 1) * STRIDE + 3 - LEFT;
-        let depth = (shape.output[0] - 1) * shape.stride[0] + 3 - shape.padding[0];
-        assert!(reach <= WIDTH + 1 && depth <= shape.input[0] + 1);
-        assert!(
-            shape.padding[0] <= 1
-                && shape.input[0] >= 2
-                && records.len() == RECORD * shape.output_channels
-        );
         let read = if reach > WIDTH { WIDTH } else { reach };
         let job = Job {
             padding: zero_point as u16 as u32 * 0x0001_0001,
             advance: ((shape.stride[0] * WIDTH - read) * CHANNELS) as isize,
             records: records.as_ptr(),
         };
-        Self {
-            shape,
-            job,
-            inner: slide::<SIGNED, false, CHANNELS, WIDTH, OUTPUTS, STRIDE, LEFT, MULTIPLIER>,
-            edge: slide::<SIGNED, true, CHANNELS, WIDTH, OUTPUTS, STRIDE, LEFT, MULTIPLIER>,
-            finish,
-        }
+        Checked::new(
+            Self {
+                shape,
+                job,
+                inner: slide::<SIGNED, false, CHANNELS, WIDTH, OUTPUTS, STRIDE, LEFT, MULTIPLIER>,
+                edge: slide::<SIGNED, true, CHANNELS, WIDTH, OUTPUTS, STRIDE, LEFT, MULTIPLIER>,
+                finish,
+            },
+            scratch,
+        )
     }
 }
 
-impl<const SIGNED: bool> Layer for Depthwise3x3<SIGNED> {
-    type Input = i8;
-    type Output = i8;
+impl<const SIGNED: bool> Kernel for Depthwise3x3<SIGNED> {
+    type Reads<'a> = &'a [i8];
+    type Write<'a> = &'a mut [i8];
 
     #[inline(never)]
     fn run(&self, input: &[i8], output: &mut [i8], _: &mut [u32], rows: Range<usize>) {
-        let Some(band) = self.shape.band(rows, input.len(), output.len()) else {
+        let Some(band) = Band::of(&self.shape, rows, input.len(), output.len()) else {
             return;
         };
         let (row, stride) = (self.shape.input_row(), self.shape.stride[0]);

@@ -1,6 +1,6 @@
 //! What follows a tile: nothing more if it finishes in registers, or else a pass over its sums.
 
-use super::{Finish, Sums, instructions::enable_dsp};
+use super::{Finish, RawSums, instructions::enable_dsp};
 use crate::{kernels::assembly::routine, plain::Plain};
 
 /// What becomes of a tile's sums.
@@ -12,9 +12,9 @@ pub trait Ending {
     /// What the tile stores.
     type Tile: Finish;
     /// Whether the tile stores into scratch, for [`convert`](Self::convert) to read.
-    const STAGED: bool;
+    const DEFERRED: bool;
 
-    /// Makes the `outputs` of one pixel from its staged `sums`, for the channels from `first` on.
+    /// Makes the `outputs` of one pixel from its deferred `sums`, for the channels from `first` on.
     fn convert(&self, _sums: &[u32], _first: usize, _outputs: &mut [Self::Output]) {}
 
     /// Whatever is left to do once a band is stored.
@@ -25,7 +25,7 @@ impl<F: Finish> Ending for F {
     type Input = i8;
     type Output = F::Output;
     type Tile = F;
-    const STAGED: bool = false;
+    const DEFERRED: bool = false;
 
     #[inline(always)]
     fn complete(&self, outputs: &mut [F::Output]) {
@@ -33,14 +33,14 @@ impl<F: Finish> Ending for F {
     }
 }
 
-/// Staged sums of `i8`, stored with these biases added.
+/// Deferred sums of `i8`, stored with these biases added.
 pub struct Biased(pub &'static [i32]);
 
 impl Ending for Biased {
     type Input = i8;
     type Output = i32;
-    type Tile = Sums;
-    const STAGED: bool = true;
+    type Tile = RawSums;
+    const DEFERRED: bool = true;
 
     #[inline(never)]
     fn convert(&self, sums: &[u32], first: usize, outputs: &mut [i32]) {
@@ -66,7 +66,7 @@ unsafe impl Level for i16 {}
 /// Words in a channel's line.
 const LINE: usize = 5;
 
-/// Staged sums, requantised through a 64-bit product in any of the roundings.
+/// Deferred sums, requantised through a 64-bit product in any of the roundings.
 pub struct Scaled<T> {
     /// For each channel a bias, a mantissa, the low and the high word of a constant, and a word
     /// with a shift to the right, above it a shift to the left, and a top bit that lowers negative
@@ -83,8 +83,8 @@ pub struct Scaled<T> {
 impl<T: Level> Ending for Scaled<T> {
     type Input = T;
     type Output = T;
-    type Tile = Sums;
-    const STAGED: bool = true;
+    type Tile = RawSums;
+    const DEFERRED: bool = true;
 
     #[inline(always)]
     fn convert(&self, sums: &[u32], first: usize, outputs: &mut [T]) {

@@ -41,10 +41,10 @@ unsafe impl<const SIGNED: bool> Finish for Rescaled<SIGNED> {
 }
 
 /// The sums themselves.
-pub struct Sums;
+pub struct RawSums;
 
 // SAFETY: the output is an `i32`, with `SUMS`.
-unsafe impl Finish for Sums {
+unsafe impl Finish for RawSums {
     type Output = i32;
     const SUMS: bool = true;
 }

@@ -5,11 +5,10 @@
 
 use core::ops::Range;
 
-use super::{Lanes, depthwise::Job, instructions::enable_dsp, taps::Windows};
-use crate::kernels::{Layer, Shape, assembly::routine};
+use microfuse_contract::kernels::dsp::{self as contract, FLOAT_PIXELS, Layout};
 
-/// Pixels in a whole tile.
-const PIXELS: usize = 4;
+use super::{Lanes, depthwise::Job, instructions::enable_dsp, taps::Windows};
+use crate::kernels::{Checked, Kernel, Shape, assembly::routine, band::Band, fulfil};
 
 /// The bounds of an output, which may be infinite. NaN passes through.
 pub struct Bounds(pub f32, pub f32);
@@ -31,7 +30,7 @@ impl Bounds {
     }
 }
 
-/// One group's weights: for each block of channels its biases, then `[tap][input][channel]`.
+/// One group's weights, and where their outputs go.
 #[repr(C)]
 struct Filter {
     weights: *const f32,
@@ -60,41 +59,36 @@ pub struct FloatConvolution<const CHANNELS: usize, const WIDE: bool> {
 }
 
 impl<const CHANNELS: usize, const WIDE: bool> FloatConvolution<CHANNELS, WIDE> {
-    /// `padding` is one pixel of zeros, or nothing if no window needs it.
+    /// See [`contract::float_convolution`]. `padding` is one pixel of zeros, or nothing if no window
+    /// needs it.
     pub const fn new(
         shape: Shape,
         groups: usize,
         weights: &'static [f32],
         padding: &'static [f32],
         bounds: Bounds,
-    ) -> Self {
-        shape.check();
+    ) -> Checked<Self> {
+        let scratch = fulfil(contract::float_convolution(&shape, groups, CHANNELS, WIDE), weights);
+        assert!(padding.len() == shape.input_channels || !shape.is_padded());
         let (inputs, outputs) = (shape.input_channels / groups, shape.output_channels / groups);
-        let words = outputs.next_multiple_of(CHANNELS).strict_mul(1 + shape.taps() * inputs);
-        assert!(0 < CHANNELS && CHANNELS <= 4 && CHANNELS <= outputs && inputs > 0);
-        assert!(weights.len() == groups.strict_mul(words));
-        let mut axis = 0;
-        while axis < 2 && padding.len() != shape.input_channels {
-            let last = (shape.output[axis] - 1) * shape.stride[axis]
-                + (shape.size[axis] - 1) * shape.dilation[axis];
-            assert!(shape.padding[axis] == 0 && last < shape.input[axis]);
-            axis += 1;
-        }
-        Self { shape, groups, group: [inputs, outputs, words], weights, padding, bounds }
+        let words = weights.len() / groups;
+        Checked::new(
+            Self { shape, groups, group: [inputs, outputs, words], weights, padding, bounds },
+            scratch,
+        )
     }
 }
 
-impl<const CHANNELS: usize, const WIDE: bool> Layer for FloatConvolution<CHANNELS, WIDE> {
-    type Input = f32;
-    type Output = f32;
+impl<const CHANNELS: usize, const WIDE: bool> Kernel for FloatConvolution<CHANNELS, WIDE> {
+    type Reads<'a> = &'a [f32];
+    type Write<'a> = &'a mut [f32];
+    const USES_SCRATCH: bool = true;
 
     #[inline(never)]
     fn run(&self, input: &[f32], output: &mut [f32], scratch: &mut [u32], rows: Range<usize>) {
         let (taps, channels, [inputs, outputs, words]) =
             (self.shape.taps(), self.shape.output_channels, self.group);
-        let band = self.shape.band(rows, input.len(), output.len());
-        let (Some(band), true) = (band, scratch.len() >= taps * if WIDE { PIXELS } else { 1 })
-        else {
+        let Some(band) = Band::of(&self.shape, rows, input.len(), output.len()) else {
             return;
         };
         let mut windows = Windows::new(&self.shape, band, input, self.padding);
@@ -104,9 +98,12 @@ impl<const CHANNELS: usize, const WIDE: bool> Layer for FloatConvolution<CHANNEL
         // padding, which `new` saw to be there if it is needed. The output holds the band.
         unsafe {
             while done < pixels {
-                let size = if WIDE && pixels - done >= PIXELS { PIXELS } else { 1 };
-                let multiply =
-                    if size > 1 { multiply::<PIXELS, CHANNELS> } else { multiply::<1, CHANNELS> };
+                let size = if WIDE && pixels - done >= FLOAT_PIXELS { FLOAT_PIXELS } else { 1 };
+                let multiply = if size > 1 {
+                    multiply::<FLOAT_PIXELS, CHANNELS>
+                } else {
+                    multiply::<1, CHANNELS>
+                };
                 for pixel in 0..size {
                     windows.list(list.add(pixel), size);
                     windows.advance();
@@ -268,18 +265,13 @@ unsafe extern "C" fn multiply<const PIXELS: usize, const CHANNELS: usize>(
     }
 }
 
-/// Depthwise arithmetic on blocks of 4 or 8 `CHANNELS`: their biases, then `[tap][channel]`.
+/// Depthwise arithmetic on blocks of 4 or 8 `CHANNELS`.
 pub struct FloatLanes<const CHANNELS: usize>(pub Bounds);
 
-// SAFETY: the constants describe `pixel_f32`.
+// SAFETY: the layout describes `pixel_f32`.
 unsafe impl<const CHANNELS: usize> Lanes for FloatLanes<CHANNELS> {
     type Element = f32;
-    const CHANNELS: usize = {
-        assert!(CHANNELS == 4 || CHANNELS == 8);
-        CHANNELS
-    };
-    const TAPS: usize = 1;
-    const WORDS: [usize; 2] = [CHANNELS; 2];
+    const LAYOUT: Layout = Layout::float(CHANNELS);
 
     #[inline(always)]
     unsafe fn pixel(&self, shift: usize, output: *mut f32, job: &Job) {

@@ -1,6 +1,6 @@
 //! Copies windows of the input into scratch, widened and interleaved as a tile reads them.
 //!
-//! A table says where each word of a window lies, so one loop serves every stride, dilation and
+//! A route says where each word of a window lies, so one loop serves every stride, dilation and
 //! channel count. A word may run past the taps that it is for, as those bytes meet zero weights.
 
 use super::instructions::{enable_dsp, even_bytes, odd_bytes, splat};
@@ -16,16 +16,16 @@ pub(super) const COPIED: u8 = 2;
 /// Where a word or a byte of a window lies. Both are in bytes from the window's first cell.
 #[repr(C)]
 #[derive(Clone, Copy)]
-struct Place {
+struct Position {
     offset: isize,
     /// The part of the offset that is along the row.
     column: isize,
 }
 
-/// The places of a window: whole words, then stray bytes in fours, then one that is never used.
+/// The positions of a window: whole words, then stray bytes in fours, then one that is never used.
 #[repr(C)]
-pub(super) struct Table {
-    places: *const Place,
+pub(super) struct Route {
+    positions: *const Position,
     words: usize,
     /// Words made of stray bytes.
     strays: usize,
@@ -37,30 +37,30 @@ pub(super) struct Table {
     pub steps: usize,
 }
 
-// SAFETY: `places` comes from a shared `'static` slice, and is only read.
-unsafe impl Sync for Table {}
+// SAFETY: `positions` comes from a shared `'static` slice, and is only read.
+unsafe impl Sync for Route {}
 
-impl Table {
-    /// `places` holds pairs of an offset and a column, the first `words` of them for whole words.
+impl Route {
+    /// `positions` holds pairs of an offset and a column, the first `words` of them for whole words.
     pub const fn new(
-        places: &'static [u32],
+        positions: &'static [u32],
         words: usize,
         step: usize,
         element_bytes: usize,
     ) -> Self {
-        let count = places.len() / 2 - 1;
+        let count = positions.len() / 2 - 1;
         assert!(0 < words && words <= count && (count - words).is_multiple_of(4));
         let (mut index, mut reach) = (0, 0);
         while index < count {
-            assert!(places[2 * index] < 1 << 30 && places[2 * index + 1] < 1 << 30);
-            let end = places[2 * index] as usize + if index < words { 4 } else { 1 };
+            assert!(positions[2 * index] < 1 << 30 && positions[2 * index + 1] < 1 << 30);
+            let end = positions[2 * index] as usize + if index < words { 4 } else { 1 };
             reach = if end > reach { end } else { reach };
             index += 1;
         }
         let strays = (count - words) / 4;
         assert!((words + strays).is_multiple_of(element_bytes) && count < 1 << 20);
         Self {
-            places: places.as_ptr().cast(),
+            positions: positions.as_ptr().cast(),
             words,
             strays,
             step,
@@ -77,30 +77,30 @@ impl Table {
 }
 
 /// An instance of [`inner`].
-pub(super) type Inner = unsafe extern "C" fn(*mut u32, &[*const u8; 3], &Table, usize);
+pub(super) type Inner = unsafe extern "C" fn(*mut u32, &[*const u8; 3], &Route, usize);
 
 /// An instance of [`outer`].
-pub(super) type Outer = unsafe fn(&Image, &Table, [isize; 2], *mut u32, usize);
+pub(super) type Outer = unsafe fn(&Image, &Route, [isize; 2], *mut u32, usize);
 
 /// Gathers `tiles` tiles, whose windows need no padding. Each is `PIXELS` steps on from the last.
 ///
 /// # Safety
 ///
-/// `tiles` is not zero, `PIXELS` is 1 to 3, every window has the table's reach in readable bytes,
+/// `tiles` is not zero, `PIXELS` is 1 to 3, every window has the route's reach in readable bytes,
 /// and `columns` has room for them all.
 #[unsafe(naked)]
 pub(super) unsafe extern "C" fn inner<const FORM: u8, const PIXELS: usize>(
     columns: *mut u32,
     windows: &[*const u8; 3],
-    table: &Table,
+    route: &Route,
     tiles: usize,
 ) {
     routine! {
         names: {
-            columns: r0, place: r1, count: r2, offset: r3, word0: r4, word1: r5, word2: r6, spare: r7,
-            window0: r8, window1: r9, window2: r10, tiles: r11, table: r12,
+            columns: r0, position: r1, count: r2, offset: r3, word0: r4, word1: r5, word2: r6, spare: r7,
+            window0: r8, window1: r9, window2: r10, tiles: r11, route: r12,
         },
-        fields: Table { places, words, strays, step },
+        fields: Route { positions, words, strays, step },
         constants: {
             PIXELS: PIXELS,
             BYTES: PIXELS * if FORM == COPIED { 4 } else { 8 },
@@ -137,22 +137,22 @@ pub(super) unsafe extern "C" fn inner<const FORM: u8, const PIXELS: usize>(
 
             push {{r4-r11, lr}}
             ldm r1, {{window0, window1, window2}}
-            mov table, r2
+            mov route, r2
             mov tiles, r3
-        2:  ldr place, [table, #{places}]
-            ldr count, [table, #{words}]
-            ldr offset, [place]
+        2:  ldr position, [route, #{positions}]
+            ldr count, [route, #{words}]
+            ldr offset, [position]
         3:  .irp pixel, 0, 1, 2
                 .if \pixel < {PIXELS}
                     ldr word\pixel, [window\pixel, offset]
                 .endif
             .endr
-            ldr offset, [place, #8]!
+            ldr offset, [position, #8]!
             store_all
             subs count, #1
             bne 3b
 
-            ldr count, [table, #{strays}]
+            ldr count, [route, #{strays}]
             cmp count, #0
             beq 5f
         4:  .irp pixel, 0, 1, 2
@@ -161,7 +161,7 @@ pub(super) unsafe extern "C" fn inner<const FORM: u8, const PIXELS: usize>(
                 .endif
             .endr
             .irp shift, 8, 16, 24
-                ldr offset, [place, #8]!
+                ldr offset, [position, #8]!
                 .irp pixel, 0, 1, 2
                     .if \pixel < {PIXELS}
                         ldrb spare, [window\pixel, offset]
@@ -169,7 +169,7 @@ pub(super) unsafe extern "C" fn inner<const FORM: u8, const PIXELS: usize>(
                     .endif
                 .endr
             .endr
-            ldr offset, [place, #8]!
+            ldr offset, [position, #8]!
             store_all
             subs count, #1
             bne 4b
@@ -177,7 +177,7 @@ pub(super) unsafe extern "C" fn inner<const FORM: u8, const PIXELS: usize>(
         5:  subs tiles, #1
             it eq
             popeq {{r4-r11, pc}}
-            ldr spare, [table, #{step}]
+            ldr spare, [route, #{step}]
             movs count, #{PIXELS}
             .irp pixel, 0, 1, 2
                 mla window\pixel, spare, count, window\pixel
@@ -234,22 +234,22 @@ impl<'a> Image<'a> {
 ///
 /// # Safety
 ///
-/// `columns` has room for two words for each of the table's steps, `pixels` apart.
+/// `columns` has room for two words for each of the route's steps, `pixels` apart.
 pub(super) unsafe fn outer<const FORM: u8>(
     image: &Image,
-    table: &Table,
+    route: &Route,
     [offset, column]: [isize; 2],
     mut columns: *mut u32,
     pixels: usize,
 ) {
     // A word is whole if it starts before these.
     let (in_image, in_row) = (image.bytes.len().saturating_sub(3), image.row.saturating_sub(3));
-    // SAFETY: the table has all these places, a word is read only from within the image, and the
+    // SAFETY: the route has all these positions, a word is read only from within the image, and the
     // caller vouches for `columns`.
     unsafe {
-        let (mut place, end) = (table.places, table.places.add(table.words));
-        while place != end {
-            let (offset, column) = (offset + (*place).offset, column + (*place).column);
+        let (mut position, end) = (route.positions, route.positions.add(route.words));
+        while position != end {
+            let (offset, column) = (offset + (*position).offset, column + (*position).column);
             let word = if (offset as usize) < in_image {
                 let word = image.bytes.as_ptr().offset(offset).cast::<u32>().read_unaligned();
                 if (column as usize) < in_row { word } else { image.masked(word, column) }
@@ -259,15 +259,15 @@ pub(super) unsafe fn outer<const FORM: u8>(
                 image.padding
             };
             columns = store::<FORM>(word, columns, pixels);
-            place = place.add(1);
+            position = position.add(1);
         }
-        let end = end.add(4 * table.strays);
-        while place != end {
+        let end = end.add(4 * route.strays);
+        while position != end {
             let mut word = 0u32;
             for _ in 0..4 {
                 word = word >> 8
-                    | image.byte(offset + (*place).offset, column + (*place).column) << 24;
-                place = place.add(1);
+                    | image.byte(offset + (*position).offset, column + (*position).column) << 24;
+                position = position.add(1);
             }
             columns = store::<FORM>(word, columns, pixels);
         }

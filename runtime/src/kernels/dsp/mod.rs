@@ -29,7 +29,7 @@ pub use dense::{DeepDense, Dense};
 pub use depthwise::{Depthwise, Lanes};
 pub use depthwise_3x3::Depthwise3x3;
 pub use ending::{Biased, Ending, Scaled};
-pub use finish::{Finish, Rescaled, Sums};
+pub use finish::{Finish, RawSums, Rescaled};
 #[cfg(microfuse_fpu)]
 pub use float::{Bounds, FloatConvolution, FloatLanes};
 pub use pooling::{ChannelSums, Pooling};

@@ -2,11 +2,12 @@
 
 use core::ops::Range;
 
-use super::{finish::clamp, instructions::enable_dsp};
-use crate::kernels::{Accumulate, Layer, Shape, assembly::routine};
+use microfuse_contract::kernels::dsp as contract;
 
-/// The most cells whose sum fits a halfword.
-const CELLS: usize = 256;
+use super::{finish::clamp, instructions::enable_dsp};
+use crate::kernels::{
+    Checked, Kernel, Scratch, Shape, assembly::routine, band::Band, fulfil, start_sums,
+};
 
 /// The maximum of a rectangle of cells is stored.
 const MAX: u8 = 0;
@@ -38,12 +39,10 @@ pub struct Pooling<const IS_MEAN: bool> {
 }
 
 impl<const IS_MEAN: bool> Pooling<IS_MEAN> {
-    /// Results are clamped to `min..=max`. Windows are not dilated.
-    pub const fn new(shape: Shape, min: i8, max: i8) -> Self {
-        shape.check();
-        assert!(shape.input_channels == shape.output_channels && shape.input_channels >= 4);
-        assert!(shape.dilation[0] * shape.dilation[1] == 1 && (!IS_MEAN || shape.taps() <= CELLS));
-        Self { shape, min, max }
+    /// Results are clamped to `min..=max`.
+    pub const fn new(shape: Shape, min: i8, max: i8) -> Checked<Self> {
+        let scratch = fulfil::<u8>(contract::pooling(&shape, IS_MEAN), &[]);
+        Checked::new(Self { shape, min, max }, scratch)
     }
 }
 
@@ -56,14 +55,14 @@ fn clip(start: isize, size: usize, limit: usize) -> (usize, usize) {
     (first as usize, if end > first { (end - first) as usize } else { 0 })
 }
 
-impl<const IS_MEAN: bool> Layer for Pooling<IS_MEAN> {
-    type Input = i8;
-    type Output = i8;
+impl<const IS_MEAN: bool> Kernel for Pooling<IS_MEAN> {
+    type Reads<'a> = &'a [i8];
+    type Write<'a> = &'a mut [i8];
 
     #[inline(never)]
     fn run(&self, input: &[i8], output: &mut [i8], _: &mut [u32], rows: Range<usize>) {
         let (shape, channels) = (&self.shape, self.shape.input_channels);
-        let Some(band) = shape.band(rows, input.len(), output.len()) else {
+        let Some(band) = Band::of(shape, rows, input.len(), output.len()) else {
             return;
         };
         let mut rectangle = Rectangle {
@@ -102,14 +101,25 @@ impl<const IS_MEAN: bool> Layer for Pooling<IS_MEAN> {
 /// Adds pixels into one sum for each channel.
 pub struct ChannelSums;
 
-impl Accumulate for ChannelSums {
+impl ChannelSums {
+    /// The kernel, which needs no constants.
+    pub const fn new() -> Checked<Self> {
+        Checked::new(Self, Scratch::NONE)
+    }
+}
+
+impl Kernel for ChannelSums {
+    type Reads<'a> = &'a [i8];
+    type Write<'a> = &'a mut [i32];
+
     #[inline(never)]
-    fn run(&self, input: &[i8], sums: &mut [i32]) {
+    fn run(&self, input: &[i8], sums: &mut [i32], _: &mut [u32], rows: Range<usize>) {
+        start_sums(sums, rows);
         let channels = sums.len();
         let (pixels, whole) = (input.len().checked_div(channels).unwrap_or(0), channels & !3);
         let mut done = 0;
         while done < pixels && whole > 0 {
-            let cells = (pixels - done).min(CELLS);
+            let cells = (pixels - done).min(contract::MOST_CELLS);
             let width = (cells - 1) * channels;
             let rectangle =
                 Rectangle { rows: 1, down: 0, across: channels, width, cells, last: whole - 4 };

@@ -6,11 +6,11 @@
 
 use core::ops::Range;
 
-use super::{Finish, Rescaled, finish::rescale, instructions::enable_dsp, taps::Windows};
-use crate::kernels::{Layer, Shape, assembly::routine};
+use microfuse_contract::kernels::dsp as contract;
 
-/// Each output channel has a bias, its weights, a mantissa, an addend and a shift. Each line of the
-/// window along the run starts a new word, whose bytes from the lowest are its taps 2, 0, 3 and 1.
+use super::{Finish, Rescaled, finish::rescale, instructions::enable_dsp, taps::Windows};
+use crate::kernels::{Checked, Kernel, Shape, assembly::routine, band::Band, fulfil};
+
 #[repr(C)]
 struct Job {
     weights: *const u32,
@@ -38,67 +38,44 @@ pub struct DepthwiseRuns<const SIGNED: bool> {
     finish: Rescaled<SIGNED>,
 }
 
-/// Whether runs go down the rows.
-const fn is_tall(shape: &Shape) -> bool {
-    shape.size[1] * shape.output[1] == 1
-}
-
 impl<const SIGNED: bool> DepthwiseRuns<SIGNED> {
-    /// The window has `TAPS` and a `STRIDE` along runs of `PIXELS`. `padding` is one pixel of it.
-    /// Each input channel may have several output channels.
+    /// See [`contract::depthwise_runs`]. The window has `TAPS` and a `STRIDE` along runs of
+    /// `PIXELS`. `padding` is one pixel of it.
     pub const fn new<const TAPS: usize, const STRIDE: usize, const PIXELS: usize>(
         shape: Shape,
         weights: &'static [u32],
         padding: &'static [i8],
         finish: Rescaled<SIGNED>,
-    ) -> Self {
-        shape.check();
-        let (axis, channels) = (!is_tall(&shape) as usize, shape.input_channels);
+    ) -> Checked<Self> {
+        let scratch = fulfil(contract::depthwise_runs(&shape, PIXELS), weights);
+        let (axis, channels) = (contract::run_axis(&shape), shape.input_channels);
         assert!(
-            shape.size[axis] == TAPS && shape.stride[axis] == STRIDE && shape.dilation[axis] == 1
+            shape.size[axis] == TAPS && shape.stride[axis] == STRIDE && padding.len() == channels
         );
-        assert!(
-            0 < PIXELS
-                && PIXELS <= 6
-                && TAPS <= 12
-                && PIXELS + TAPS.div_ceil(2) <= 9
-                && STRIDE <= 2
-        );
-        assert!(
-            channels >= 4
-                && channels == padding.len()
-                && shape.output_channels.is_multiple_of(channels)
-        );
-        assert!(
-            weights.len()
-                == shape.output_channels.strict_mul(shape.taps() / TAPS * TAPS.div_ceil(4) + 4)
-        );
-        let mut patches = shape;
-        patches.size[axis] = (PIXELS - 1) * STRIDE + TAPS;
-        patches.stride[axis] = PIXELS * STRIDE;
-        patches.output[axis] = shape.output[axis].div_ceil(PIXELS);
-        patches.check();
+        let patches = contract::patches(&shape, PIXELS);
         let multiplier = shape.output_channels / channels;
         let convolve = match (shape.taps() > TAPS, multiplier > 1) {
             (false, false) => convolve::<SIGNED, TAPS, STRIDE, PIXELS, false, false>,
             (true, false) => convolve::<SIGNED, TAPS, STRIDE, PIXELS, true, false>,
             (_, true) => convolve::<SIGNED, TAPS, STRIDE, PIXELS, true, true>,
         };
-        Self { shape, patches, weights, padding, multiplier, pixels: PIXELS, convolve, finish }
+        Checked::new(
+            Self { shape, patches, weights, padding, multiplier, pixels: PIXELS, convolve, finish },
+            scratch,
+        )
     }
 }
 
-impl<const SIGNED: bool> Layer for DepthwiseRuns<SIGNED> {
-    type Input = i8;
-    type Output = i8;
+impl<const SIGNED: bool> Kernel for DepthwiseRuns<SIGNED> {
+    type Reads<'a> = &'a [i8];
+    type Write<'a> = &'a mut [i8];
+    const USES_SCRATCH: bool = true;
 
     #[inline(never)]
     fn run(&self, input: &[i8], output: &mut [i8], scratch: &mut [u32], rows: Range<usize>) {
         let (shape, cells) = (&self.shape, self.patches.taps());
         let listed = (cells + 3) & !3;
-        let (Some(band), true) =
-            (shape.band(rows, input.len(), output.len()), scratch.len() >= 2 * listed)
-        else {
+        let Some(band) = Band::of(shape, rows, input.len(), output.len()) else {
             return;
         };
         let list = scratch.as_mut_ptr();
@@ -110,7 +87,7 @@ impl<const SIGNED: bool> Layer for DepthwiseRuns<SIGNED> {
             multiplier: self.multiplier,
         };
         let (pixels, channels) = (band.rows * shape.output[1], shape.output_channels);
-        let line = if is_tall(shape) { pixels } else { shape.output[1] };
+        let line = if contract::run_axis(shape) == 0 { pixels } else { shape.output[1] };
         let (mut windows, mut done, mut in_line) =
             (Windows::new(&self.patches, band, input, self.padding), 0, line);
         // SAFETY: the list and the patch have room, and the slices hold the band. Only the pixels

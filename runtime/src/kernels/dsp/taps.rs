@@ -1,6 +1,6 @@
 //! Lists where each tap of a window lies, so that a routine never meets a border.
 
-use crate::kernels::{Shape, shape::Band};
+use crate::kernels::{Shape, band::Band};
 
 /// The windows of one band, from left to right and then downward.
 pub(super) struct Windows<'a, T> {

@@ -9,7 +9,9 @@
 //! ```
 //!
 //! The bracket on the left is the inputs' own halfword with seven bits flipped, and `127·w` goes
-//! into the bias. Tiles that store [`Sums`](super::Sums) need all 32 bits, so they unpack twice.
+//! into the bias. Tiles that store [`RawSums`](super::RawSums) need all 32 bits, so they unpack twice.
+
+use microfuse_contract::kernels::dsp::Tiling;
 
 use super::{Finish, finish::rescale, instructions::enable_dsp};
 use crate::kernels::assembly::{routine, skipped};
@@ -18,10 +20,6 @@ use crate::kernels::assembly::{routine, skipped};
 const UNROLL: usize = 9;
 
 /// The weights of one group, and where their outputs go.
-///
-/// Each pair of channels has two biases, then two words for each step. Unless sums are stored, a
-/// mantissa and an addend for each channel follow, and a word with the two shifts in its low bytes.
-/// The last pair of an odd number of channels overlaps the one before.
 #[repr(C)]
 pub(super) struct Filter {
     words: *const u32,
@@ -39,18 +37,13 @@ pub(super) struct Filter {
 unsafe impl Sync for Filter {}
 
 impl Filter {
-    /// The first of the `groups` filters in `words`, each of so many `channels` and `steps`, for
-    /// tiles of `pixels` whose outputs are `stride` elements apart.
+    /// The filter at the start of `words`. `tiling` has a contract, and gave the last argument.
     pub const fn new<F: Finish>(
         words: &'static [u32],
-        [groups, channels, steps]: [usize; 3],
-        pixels: usize,
-        stride: usize,
+        tiling: Tiling,
+        [channels, stride]: [usize; 2],
     ) -> Self {
-        let size = size_of::<F::Output>();
-        assert!(2 <= channels && channels <= stride && stride < (1 << 16) / size);
-        assert!(channels < (1 << 15) / size && steps > 0);
-        assert!(words.len() == groups.strict_mul(group_words::<F>(channels, steps)));
+        let (Tiling { steps, pixels, .. }, size) = (tiling, size_of::<F::Output>());
         Self {
             words: words.as_ptr(),
             spacing: ((channels - 2) * size) << 16 | (stride * size),
@@ -65,11 +58,6 @@ impl Filter {
     pub fn after(&self, words: usize) -> Self {
         Self { words: self.words.wrapping_add(words), ..*self }
     }
-}
-
-/// Words in the filter of one group.
-pub(super) const fn group_words<F: Finish>(channels: usize, steps: usize) -> usize {
-    channels.div_ceil(2).strict_mul(2 * steps + if F::SUMS { 2 } else { 7 })
 }
 
 /// Multiplies `tiles` tiles of `PIXELS` pixels by every channel of `filter`.

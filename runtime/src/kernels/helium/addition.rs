@@ -1,8 +1,11 @@
 //! Quantised addition, four elements at a time.
 
-use core::cell::Cell;
+use core::{cell::Cell, ops::Range};
 
-use crate::kernels::{Combine, HalvedSum, assembly::routine};
+use crate::{
+    kernels::{Checked, HalvedSum, Kernel, Scratch, assembly::routine},
+    operands::ReadCell,
+};
 
 /// The sum of two `i8` tensors.
 pub struct Addition {
@@ -31,8 +34,8 @@ struct Constants {
 
 impl Addition {
     /// The kernel for `sum`.
-    pub const fn new(sum: HalvedSum) -> Self {
-        sum.check();
+    pub const fn new(sum: HalvedSum) -> Checked<Self> {
+        assert!(sum.is_valid());
         let constants = Constants {
             finer_offset: -(sum.levels.input_zero_point as i32) << 20,
             finer_mantissa: sum.mantissas[0],
@@ -45,17 +48,26 @@ impl Addition {
             min: sum.levels.min as i32,
             max: sum.levels.max as i32,
         };
-        Self { sum, constants }
+        Checked::new(Self { sum, constants }, Scratch::NONE)
     }
 }
 
-impl Combine for Addition {
+impl Kernel for Addition {
+    type Reads<'a> = (&'a [ReadCell<i8>], &'a [ReadCell<i8>]);
+    type Write<'a> = &'a [Cell<i8>];
+
     #[inline(never)]
-    fn run(&self, left: &[Cell<i8>], right: &[Cell<i8>], output: &[Cell<i8>]) {
+    fn run(
+        &self,
+        (left, right): Self::Reads<'_>,
+        output: &[Cell<i8>],
+        _: &mut [u32],
+        _: Range<usize>,
+    ) {
         let count = output.len();
         if count > 0 && left.len() >= count && right.len() >= count {
             let (finer, halved) = self.sum.order(left, right);
-            let tensors = [finer.as_ptr(), halved.as_ptr(), output.as_ptr()];
+            let tensors = [finer.as_ptr().cast(), halved.as_ptr().cast(), output.as_ptr()];
             // SAFETY: each slice has `count` cells, which may be written through a shared reference.
             unsafe { add_s8(&self.constants, &tensors, count) }
         }

@@ -2,13 +2,16 @@
 
 use core::{marker::PhantomData, ops::Range};
 
+use microfuse_contract::kernels::helium as contract;
+
 use super::gemm::{Job, gemm_s8_1x4, gemm_s8_2x4};
 use crate::{
     kernels::{
-        Layer, Levels, Shape,
+        Checked, Kernel, Levels, Shape,
         assembly::routine,
-        regions::{Batch, Line, keep_rolled},
-        shape::Band,
+        band::Band,
+        fulfil,
+        regions::{Batch, Line, Walk, keep_rolled},
     },
     plain::Plain,
 };
@@ -54,31 +57,21 @@ impl<O: Plain, const PIXELS: usize, const STEPS: usize, const RAGGED: bool, cons
         _ => panic!("no such routine"),
     };
 
-    /// Each group has its own blocks in `filter`, whose biases include the input's zero point.
-    /// Scratch takes `slots` windows, each in whole words; `slots` is zero where a layer of one
-    /// group reads its windows in place.
+    /// See [`contract::convolution`].
     pub const fn new(
         shape: Shape,
         groups: usize,
         filter: &'static [u32],
         levels: Levels,
         slots: usize,
-    ) -> Self {
-        shape.check();
+    ) -> Checked<Self> {
+        let scratch =
+            fulfil(contract::convolution(&shape, groups, size_of::<O>() > 1, slots), filter);
         let group = [shape.input_channels / groups, shape.output_channels / groups];
-        assert!(
-            groups * group[0] == shape.input_channels && groups * group[1] == shape.output_channels
-        );
-        let depth = shape.taps() * group[0];
-        let (steps, trailer) = (depth.div_ceil(16), if size_of::<O>() == 1 { 8 } else { 0 });
-        let group_words = group[1].div_ceil(4).strict_mul(4 + 16 * steps + trailer);
-        let direct_step = if groups == 1 { shape.direct_step() } else { None };
-        assert!(STEPS == if steps < 5 { steps } else { 5 });
-        assert!(
-            (RAGGED || group[1].is_multiple_of(4))
-                && filter.len() == groups.strict_mul(group_words).strict_add(4)
-        );
-        assert!((slots == 0) == direct_step.is_some() && slots.strict_mul(depth) < 1 << 29);
+        let (depth, group_words) =
+            (shape.taps() * group[0], (filter.len() - contract::SPARE_WORDS) / groups);
+        let direct_step = contract::direct_step(&shape, groups);
+        assert!(STEPS == contract::routine_steps(depth) && (RAGGED || group[1].is_multiple_of(4)));
         let plan = Plan {
             shape,
             filter,
@@ -90,20 +83,21 @@ impl<O: Plain, const PIXELS: usize, const STEPS: usize, const RAGGED: bool, cons
             direct_step,
             slots,
         };
-        Self(plan, PhantomData)
+        Checked::new(Self(plan, PhantomData), scratch)
     }
 }
 
-impl<O: Plain, const PIXELS: usize, const STEPS: usize, const RAGGED: bool, const TIES: bool> Layer
+impl<O: Plain, const PIXELS: usize, const STEPS: usize, const RAGGED: bool, const TIES: bool> Kernel
     for Convolution<O, PIXELS, STEPS, RAGGED, TIES>
 {
-    type Input = i8;
-    type Output = O;
+    type Reads<'a> = &'a [i8];
+    type Write<'a> = &'a mut [O];
+    const USES_SCRATCH: bool = true;
 
     #[inline(always)]
     fn run(&self, input: &[i8], output: &mut [O], scratch: &mut [u32], rows: Range<usize>) {
         let output = (output.as_mut_ptr().cast(), output.len());
-        // SAFETY: `new` matched the plan to this routine, and the output to both.
+        // SAFETY: `new` matched the plan to this routine, and the output to both. The call brings the scratch.
         unsafe { self.0.run(Self::GEMM, input, output, scratch, rows) }
     }
 }
@@ -112,6 +106,7 @@ impl Plan {
     /// # Safety
     ///
     /// `gemm` suits the plan, and `output` is the start and length of a slice of its elements.
+    /// `scratch` is what the contract asks for.
     #[inline(never)]
     unsafe fn run(
         &self,
@@ -121,7 +116,7 @@ impl Plan {
         scratch: &mut [u32],
         rows: Range<usize>,
     ) {
-        let Some(band) = self.shape.band(rows, input.len(), length) else {
+        let Some(band) = Band::of(&self.shape, rows, input.len(), length) else {
             return;
         };
         let (pixels, pitch) = (band.rows * self.shape.output[1], (self.depth + 3) & !3);
@@ -144,7 +139,7 @@ impl Plan {
         if self.direct_step.is_some() {
             // SAFETY: the band fits the slices, and its windows are evenly spaced inside the input.
             unsafe { gemm(&mut job) }
-        } else if self.slots.min(pixels) * pitch <= size_of_val(scratch) {
+        } else {
             let mut gatherer = Gatherer {
                 plan: self,
                 gemm,
@@ -196,7 +191,7 @@ impl Batch for Gatherer<'_> {
         let first = (line.skipped[0] * shape.size[1] + line.skipped[1]) * channels;
         for run in 0..runs {
             keep_rolled();
-            let block = Block {
+            let transfer = Transfer {
                 from: self.input.wrapping_add(line.start + run * across),
                 to: windows.wrapping_add(first + run * channels),
                 pixels: line.count,
@@ -206,7 +201,7 @@ impl Batch for Gatherer<'_> {
                 bytes,
             };
             // SAFETY: the line's taps lie inside the input, and its slots within the scratch.
-            unsafe { copy(&block) }
+            unsafe { copy(&transfer) }
         }
     }
 
@@ -221,7 +216,7 @@ impl Batch for Gatherer<'_> {
 
 /// Rows of bytes to copy for each of some pixels. Steps are `[from, to]`, and no count is zero.
 #[repr(C)]
-struct Block {
+struct Transfer {
     from: *const i8,
     to: *mut i8,
     pixels: usize,
@@ -235,15 +230,15 @@ struct Block {
 ///
 /// # Safety
 ///
-/// The block's pointers cover its counts.
+/// The transfer's pointers cover its counts.
 #[unsafe(naked)]
-unsafe extern "C" fn copy(block: &Block) {
+unsafe extern "C" fn copy(transfer: &Transfer) {
     routine! {
         names: {
             job: r0, from: r1, to: r2, pixels: r3, from_step: r4, to_step: r5, rows: r6,
             left: r7, done: r8, source: r9, target: r10,
         },
-        fields: Block { row_steps, bytes },
+        fields: Transfer { row_steps, bytes },
         code: ["
             .cpu cortex-m55
             push {{r4-r10, lr}}

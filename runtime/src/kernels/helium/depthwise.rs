@@ -6,13 +6,17 @@
 
 use core::ops::Range;
 
+use microfuse_contract::kernels::helium as contract;
+
 use crate::kernels::{
-    Layer, Levels, Shape,
+    Checked, Kernel, Levels, Shape,
     assembly::routine,
-    regions::{Line, Regions, keep_rolled},
+    band::Band,
+    fulfil,
+    regions::{Line, Regions, Walk, keep_rolled},
 };
 
-/// A depthwise convolution of at most 126 taps. `RAGGED` unless its channels fill their blocks, and
+/// A depthwise convolution. `RAGGED` unless its channels fill their blocks, and
 /// `SHARED` if an input channel has several outputs.
 pub struct Depthwise<const RAGGED: bool, const TIES: bool, const SHARED: bool>(Plan);
 
@@ -54,58 +58,55 @@ const fn lanes_stay_within(mut lanes: &[[u32; 5]], mut inputs: usize) -> bool {
 type Routine = unsafe extern "C" fn(&mut Job);
 
 impl<const RAGGED: bool, const TIES: bool, const SHARED: bool> Depthwise<RAGGED, TIES, SHARED> {
-    /// A block of `filter` holds the low halves of the biases (even lanes, then odd) and
-    /// `[tap][16]`. Then come, for the even lanes and again for the odd: the high halves of the
-    /// biases, and for every other one of those lanes in turn four mantissas and four scales.
+    /// See [`contract::depthwise`]. No sum overflows.
     ///
     /// For each `SHARED` block, `lanes` has a byte for each lane, which counts input channels from
     /// that of the first lane, and a word that counts them to the next block. Reads go where they
     /// say, so they must not lie in a section that may be erased.
-    ///
-    /// The biases include the input's zero point, and no sum overflows. With a `fold` above one,
-    /// the lanes repeat the channels that often. Scratch takes two words a tap, and two more.
     pub const fn new(
         shape: Shape,
         filter: &'static [u32],
         lanes: &'static [u32],
         levels: Levels,
         fold: usize,
-    ) -> Self {
-        shape.check();
-        let channels = shape.output_channels;
-        assert!(shape.taps() <= 126);
+    ) -> Checked<Self> {
+        let scratch = fulfil(contract::depthwise(&shape, fold), filter);
+        let (channels, lanes) = (shape.output_channels, lanes.as_chunks().0);
         assert!(RAGGED || channels.is_multiple_of(16));
-        assert!(fold == 1 || (fold > 1 && fold.strict_mul(channels) <= 16 && shape.stride[1] == 1));
-        let (blocks, lanes) = (channels.div_ceil(16), lanes.as_chunks().0);
-        assert!(filter.len() == blocks.strict_mul(48 + 4 * shape.taps()));
         assert!(match SHARED {
             true =>
-                fold == 1 && lanes.len() == blocks && lanes_stay_within(lanes, shape.input_channels),
+                fold == 1
+                    && lanes.len() == channels.div_ceil(16)
+                    && lanes_stay_within(lanes, shape.input_channels),
             false => channels == shape.input_channels,
         });
-        Self(Plan {
-            shape,
-            filter,
-            constants: Constants {
-                vectors: [[levels.min; 16], [levels.max; 16], [levels.input_zero_point; 16]],
-                lanes: lanes.as_ptr(),
-            },
-            zero_point: levels.zero_point,
-            fold,
-        })
+        Checked::new(
+            Self(Plan {
+                shape,
+                filter,
+                constants: Constants {
+                    vectors: [[levels.min; 16], [levels.max; 16], [levels.input_zero_point; 16]],
+                    lanes: lanes.as_ptr(),
+                },
+                zero_point: levels.zero_point,
+                fold,
+            }),
+            scratch,
+        )
     }
 }
 
-impl<const RAGGED: bool, const TIES: bool, const SHARED: bool> Layer
+impl<const RAGGED: bool, const TIES: bool, const SHARED: bool> Kernel
     for Depthwise<RAGGED, TIES, SHARED>
 {
-    type Input = i8;
-    type Output = i8;
+    type Reads<'a> = &'a [i8];
+    type Write<'a> = &'a mut [i8];
+    const USES_SCRATCH: bool = true;
 
     #[inline(always)]
     fn run(&self, input: &[i8], output: &mut [i8], scratch: &mut [u32], rows: Range<usize>) {
         let routine = depthwise_s8_1x16::<RAGGED, TIES, SHARED>;
-        // SAFETY: `new` matched the channels to this routine.
+        // SAFETY: `new` matched the channels to this routine, and the call brings the scratch.
         unsafe { self.0.run(routine, input, output, scratch, rows) }
     }
 }
@@ -113,7 +114,7 @@ impl<const RAGGED: bool, const TIES: bool, const SHARED: bool> Layer
 impl Plan {
     /// # Safety
     ///
-    /// `routine` suits the channels and the filter.
+    /// `routine` suits the channels and the filter, and `scratch` is what the contract asks for.
     #[inline(never)]
     unsafe fn run(
         &self,
@@ -124,8 +125,7 @@ impl Plan {
         rows: Range<usize>,
     ) {
         let shape = &self.shape;
-        let band = shape.band(rows, input.len(), output.len());
-        let (Some(band), true) = (band, scratch.len() >= 2 * shape.taps() + 2) else {
+        let Some(band) = Band::of(shape, rows, input.len(), output.len()) else {
             return;
         };
         let mut regions = shape.regions(&band, true);

@@ -2,10 +2,14 @@
 
 use core::ops::Range;
 
+use microfuse_contract::kernels::helium as contract;
+
 use crate::kernels::{
-    Layer, Shape,
+    Checked, Kernel, Shape,
     assembly::routine,
-    regions::{Regions, keep_rolled},
+    band::Band,
+    fulfil,
+    regions::{Regions, Walk, keep_rolled},
 };
 
 /// A convolution in one group, not dilated across.
@@ -16,13 +20,10 @@ pub struct FloatConvolution {
 }
 
 impl FloatConvolution {
-    /// `filter` holds, for each block of eight channels, the biases and then `[tap][input][8]`.
-    pub const fn new(shape: Shape, filter: &'static [f32], min: f32, max: f32) -> Self {
-        shape.check();
-        let depth = shape.taps() * shape.input_channels;
-        assert!(shape.size[1] == 1 || shape.dilation[1] == 1);
-        assert!(filter.len() == shape.output_channels.next_multiple_of(8).strict_mul(1 + depth));
-        Self { shape, filter, limits: [min, max] }
+    /// See [`contract::float_convolution`].
+    pub const fn new(shape: Shape, filter: &'static [f32], min: f32, max: f32) -> Checked<Self> {
+        let scratch = fulfil(contract::float_convolution(&shape), filter);
+        Checked::new(Self { shape, filter, limits: [min, max] }, scratch)
     }
 
     /// # Safety
@@ -70,13 +71,13 @@ impl FloatConvolution {
     }
 }
 
-impl Layer for FloatConvolution {
-    type Input = f32;
-    type Output = f32;
+impl Kernel for FloatConvolution {
+    type Reads<'a> = &'a [f32];
+    type Write<'a> = &'a mut [f32];
 
     #[inline(never)]
     fn run(&self, input: &[f32], output: &mut [f32], _: &mut [u32], rows: Range<usize>) {
-        if let Some(band) = self.shape.band(rows, input.len(), output.len()) {
+        if let Some(band) = Band::of(&self.shape, rows, input.len(), output.len()) {
             let mut regions = self.shape.regions(&band, true);
             while regions.advance() {
                 // SAFETY: the band fits the slices.

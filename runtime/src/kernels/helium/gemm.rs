@@ -1,10 +1,8 @@
 //! Rows of `i8` times a packed filter, requantised: the inner loops of convolution.
 //!
-//! `vmlava` adds sixteen products into an even core register. The filter comes in blocks of four
-//! channels, each padded with zeros to whole *steps* of sixteen weights. A block takes its channels
-//! in the order 0, 2, 1, 3, because `vmov` fills two alternate lanes. It ends with four mantissas
-//! and four scales, in the order of the lanes, unless the `SUMS` themselves are stored, as `i32`.
-//! Routines load up to sixteen bytes past the last block.
+//! `vmlava` adds sixteen products into an even core register. A block of the filter takes its
+//! channels in the order 0, 2, 1, 3, because `vmov` fills two alternate lanes. With `SUMS`, the sums
+//! themselves are stored, as `i32`.
 
 use crate::kernels::assembly::routine;
 
@@ -45,13 +43,13 @@ macro_rules! store {
     };
 }
 
-/// One pixel by four channels. A block holds four biases, then `[step][channel][16]`.
+/// One pixel by four channels.
 ///
 /// The pixel's `STEPS` stay in registers. With 5, the first four do, and a loop takes all the rest.
 ///
 /// # Safety
 ///
-/// The job's pointers cover its counts, `STEPS` is `depth.div_ceil(16).min(5)`, and `RAGGED` is
+/// The job's pointers cover its counts, `STEPS` is the contract's for the depth, and `RAGGED` is
 /// set unless the channels fill their blocks.
 #[unsafe(naked)]
 pub(super) unsafe extern "C" fn gemm_s8_1x4<
@@ -185,8 +183,8 @@ macro_rules! channel_pair {
     };
 }
 
-/// Two pixels by four channels, with one load for each multiply. A block holds, twice over, two
-/// biases and `[step][channel of the pair][16]`. An odd last pixel is computed twice.
+/// Two pixels by four channels, with one load for each multiply. An odd last pixel is
+/// computed twice.
 ///
 /// # Safety
 ///

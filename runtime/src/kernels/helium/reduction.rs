@@ -2,7 +2,16 @@
 
 use core::ops::Range;
 
-use crate::kernels::{Accumulate, Layer, Shape, assembly::routine, regions::Line};
+use microfuse_contract::kernels::helium as contract;
+
+use crate::kernels::{
+    Checked, Kernel, Scratch, Shape,
+    assembly::routine,
+    band::Band,
+    fulfil,
+    regions::{Line, Walk},
+    start_sums,
+};
 
 /// A line of pixels. Steps are in bytes, and only `rows` and `columns` may be zero (together).
 #[repr(C)]
@@ -212,7 +221,7 @@ fn jobs<T>(
     limits: [u32; 2],
     compute: impl Fn(&Line, &mut Job),
 ) {
-    if let Some(band) = shape.band(rows, input.len(), output.len()) {
+    if let Some(band) = Band::of(shape, rows, input.len(), output.len()) {
         let mut next = output.as_mut_ptr();
         shape.lines(&band, |line| {
             compute(line, &mut Job::new(shape, line, input, next, limits));
@@ -228,18 +237,17 @@ pub struct Pooling<const MEAN: bool> {
 }
 
 impl<const MEAN: bool> Pooling<MEAN> {
-    /// Results are clamped to `min..=max`. A mean is exact for up to 2,048 taps.
-    pub const fn new(shape: Shape, min: i8, max: i8) -> Self {
-        shape.check();
-        assert!(shape.input_channels == shape.output_channels && (!MEAN || shape.taps() <= 2048));
+    /// Results are clamped to `min..=max`.
+    pub const fn new(shape: Shape, min: i8, max: i8) -> Checked<Self> {
+        let scratch = fulfil::<u8>(contract::pooling(&shape, MEAN), &[]);
         let limits = [min as u32, max as u32];
-        Self { shape, limits }
+        Checked::new(Self { shape, limits }, scratch)
     }
 }
 
-impl<const MEAN: bool> Layer for Pooling<MEAN> {
-    type Input = i8;
-    type Output = i8;
+impl<const MEAN: bool> Kernel for Pooling<MEAN> {
+    type Reads<'a> = &'a [i8];
+    type Write<'a> = &'a mut [i8];
 
     #[inline(never)]
     fn run(&self, input: &[i8], output: &mut [i8], _: &mut [u32], rows: Range<usize>) {
@@ -255,19 +263,22 @@ impl<const MEAN: bool> Layer for Pooling<MEAN> {
 }
 
 /// Adds pixels into one sum for each channel.
-#[derive(Default)]
 pub struct ChannelSums;
 
 impl ChannelSums {
     /// The kernel, which needs no constants.
-    pub const fn new() -> Self {
-        Self
+    pub const fn new() -> Checked<Self> {
+        Checked::new(Self, Scratch::NONE)
     }
 }
 
-impl Accumulate for ChannelSums {
+impl Kernel for ChannelSums {
+    type Reads<'a> = &'a [i8];
+    type Write<'a> = &'a mut [i32];
+
     #[inline(never)]
-    fn run(&self, input: &[i8], sums: &mut [i32]) {
+    fn run(&self, input: &[i8], sums: &mut [i32], _: &mut [u32], rows: Range<usize>) {
+        start_sums(sums, rows);
         let Some(pixels @ 1..) = input.len().checked_div(sums.len()) else {
             return;
         };
@@ -300,20 +311,16 @@ pub struct FloatDepthwise {
 }
 
 impl FloatDepthwise {
-    /// `filter` holds, for each block of four channels, the biases and then `[tap][4]`.
-    pub const fn new(shape: Shape, filter: &'static [f32], min: f32, max: f32) -> Self {
-        shape.check();
-        assert!(shape.input_channels == shape.output_channels);
-        assert!(
-            filter.len() == shape.output_channels.next_multiple_of(4).strict_mul(1 + shape.taps())
-        );
-        Self { shape, filter, limits: [min.to_bits(), max.to_bits()] }
+    /// See [`contract::float_depthwise`].
+    pub const fn new(shape: Shape, filter: &'static [f32], min: f32, max: f32) -> Checked<Self> {
+        let scratch = fulfil(contract::float_depthwise(&shape), filter);
+        Checked::new(Self { shape, filter, limits: [min.to_bits(), max.to_bits()] }, scratch)
     }
 }
 
-impl Layer for FloatDepthwise {
-    type Input = f32;
-    type Output = f32;
+impl Kernel for FloatDepthwise {
+    type Reads<'a> = &'a [f32];
+    type Write<'a> = &'a mut [f32];
 
     #[inline(never)]
     fn run(&self, input: &[f32], output: &mut [f32], _: &mut [u32], rows: Range<usize>) {

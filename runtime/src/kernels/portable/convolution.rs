@@ -2,11 +2,13 @@
 
 use core::ops::Range;
 
+use microfuse_contract::kernels::portable as contract;
+
 use super::{
     Arithmetic,
     walk::{Window, blocks, windows},
 };
-use crate::kernels::{Layer, Shape};
+use crate::kernels::{Checked, Kernel, Shape, fulfil};
 
 /// A convolution in any number of groups, or a dense layer.
 pub struct Convolution<A: Arithmetic, const LANES: usize> {
@@ -20,23 +22,24 @@ pub struct Convolution<A: Arithmetic, const LANES: usize> {
 }
 
 impl<A: Arithmetic, const LANES: usize> Convolution<A, LANES> {
-    /// `filter` is `[group][block][tap][input channel][lane]`. A group's last block ends at its
-    /// last channel, and so may overlap the one before.
+    /// See [`contract::convolution`].
     pub const fn new(
         shape: Shape,
         groups: usize,
         filter: &'static [A::Weight],
         bias: &'static [A::Sum],
         arithmetic: A,
-    ) -> Self {
-        shape.check();
-        let group_inputs = shape.input_channels / groups;
-        let group_outputs = shape.output_channels / groups;
+    ) -> Checked<Self> {
+        let scratch =
+            fulfil(contract::convolution(&shape, groups, LANES, size_of::<A::Weight>()), filter);
+        assert!(bias.len() == shape.output_channels);
+        let (group_inputs, group_outputs) =
+            (shape.input_channels / groups, shape.output_channels / groups);
         let filter = filter.as_chunks().0;
-        let blocks = groups * group_outputs.div_ceil(LANES);
-        assert!(group_outputs >= LANES && bias.len() == groups * group_outputs);
-        assert!(filter.len() == blocks.strict_mul(shape.taps() * group_inputs));
-        Self { shape, groups, group_inputs, group_outputs, filter, bias, arithmetic }
+        Checked::new(
+            Self { shape, groups, group_inputs, group_outputs, filter, bias, arithmetic },
+            scratch,
+        )
     }
 
     fn pixel(&self, window: &Window<A::Input>, output: &mut [A::Output]) -> Option<()> {
@@ -62,9 +65,9 @@ impl<A: Arithmetic, const LANES: usize> Convolution<A, LANES> {
     }
 }
 
-impl<A: Arithmetic, const LANES: usize> Layer for Convolution<A, LANES> {
-    type Input = A::Input;
-    type Output = A::Output;
+impl<A: Arithmetic, const LANES: usize> Kernel for Convolution<A, LANES> {
+    type Reads<'a> = &'a [A::Input];
+    type Write<'a> = &'a mut [A::Output];
 
     #[inline(never)]
     fn run(&self, input: &[A::Input], output: &mut [A::Output], _: &mut [u32], rows: Range<usize>) {
@@ -81,18 +84,17 @@ pub struct Depthwise<A: Arithmetic, const LANES: usize> {
 }
 
 impl<A: Arithmetic, const LANES: usize> Depthwise<A, LANES> {
-    /// `filter` is `[block][tap][lane]`. The last block ends at the last channel.
+    /// See [`contract::depthwise`].
     pub const fn new(
         shape: Shape,
         filter: &'static [A::Weight],
         bias: &'static [A::Sum],
         arithmetic: A,
-    ) -> Self {
-        shape.check();
-        let (channels, filter) = (shape.output_channels, filter.as_chunks().0);
-        assert!(channels >= LANES && channels == shape.input_channels && channels == bias.len());
-        assert!(filter.len() == channels.div_ceil(LANES) * shape.taps());
-        Self { shape, filter, bias, arithmetic }
+    ) -> Checked<Self> {
+        let scratch = fulfil(contract::depthwise(&shape, LANES, size_of::<A::Weight>()), filter);
+        assert!(bias.len() == shape.output_channels);
+        let filter = filter.as_chunks().0;
+        Checked::new(Self { shape, filter, bias, arithmetic }, scratch)
     }
 
     fn pixel(&self, window: &Window<A::Input>, output: &mut [A::Output]) -> Option<()> {
@@ -113,9 +115,9 @@ impl<A: Arithmetic, const LANES: usize> Depthwise<A, LANES> {
     }
 }
 
-impl<A: Arithmetic, const LANES: usize> Layer for Depthwise<A, LANES> {
-    type Input = A::Input;
-    type Output = A::Output;
+impl<A: Arithmetic, const LANES: usize> Kernel for Depthwise<A, LANES> {
+    type Reads<'a> = &'a [A::Input];
+    type Write<'a> = &'a mut [A::Output];
 
     #[inline(never)]
     fn run(&self, input: &[A::Input], output: &mut [A::Output], _: &mut [u32], rows: Range<usize>) {

@@ -1,10 +1,11 @@
 //! Quantised addition, and sums over pixels.
 
-use core::cell::Cell;
+use core::{cell::Cell, ops::Range};
 
 use crate::{
     fixed_point::rescale_twice,
-    kernels::{Accumulate, Combine},
+    kernels::{Checked, Kernel, Scratch, start_sums},
+    operands::ReadCell,
 };
 
 /// How one tensor of an [`Addition`] relates to the scale of the sum.
@@ -27,19 +28,32 @@ impl Scaling {
 
 /// The sum of two `i8` tensors.
 pub struct Addition {
-    /// From each input, less its zero point and shifted left by 20, to the sum.
-    pub inputs: [Scaling; 2],
-    /// From the sum to the output.
-    pub output: Scaling,
-    /// The least output.
-    pub min: i8,
-    /// The greatest output.
-    pub max: i8,
+    inputs: [Scaling; 2],
+    output: Scaling,
+    min: i8,
+    max: i8,
 }
 
-impl Combine for Addition {
+impl Addition {
+    /// `inputs` take each input, less its zero point and shifted left by 20, to the sum. `output`
+    /// takes that to the output, which is clamped to `min..=max`.
+    pub const fn new(inputs: [Scaling; 2], output: Scaling, min: i8, max: i8) -> Checked<Self> {
+        Checked::new(Self { inputs, output, min, max }, Scratch::NONE)
+    }
+}
+
+impl Kernel for Addition {
+    type Reads<'a> = (&'a [ReadCell<i8>], &'a [ReadCell<i8>]);
+    type Write<'a> = &'a [Cell<i8>];
+
     #[inline]
-    fn run(&self, left: &[Cell<i8>], right: &[Cell<i8>], output: &[Cell<i8>]) {
+    fn run(
+        &self,
+        (left, right): Self::Reads<'_>,
+        output: &[Cell<i8>],
+        _: &mut [u32],
+        _: Range<usize>,
+    ) {
         let [first, second] = &self.inputs;
         for ((a, b), y) in left.iter().zip(right).zip(output) {
             let sum = first.raise(a.get()).wrapping_add(second.raise(b.get()));
@@ -53,9 +67,20 @@ impl Combine for Addition {
 /// Adds pixels into one sum for each channel.
 pub struct ChannelSums;
 
-impl Accumulate for ChannelSums {
+impl ChannelSums {
+    /// The kernel, which needs no constants.
+    pub const fn new() -> Checked<Self> {
+        Checked::new(Self, Scratch::NONE)
+    }
+}
+
+impl Kernel for ChannelSums {
+    type Reads<'a> = &'a [i8];
+    type Write<'a> = &'a mut [i32];
+
     #[inline]
-    fn run(&self, mut input: &[i8], sums: &mut [i32]) {
+    fn run(&self, mut input: &[i8], sums: &mut [i32], _: &mut [u32], rows: Range<usize>) {
+        start_sums(sums, rows);
         while let Some((pixel @ [_, ..], rest)) = input.split_at_checked(sums.len()) {
             for (sum, &x) in sums.iter_mut().zip(pixel) {
                 *sum = sum.wrapping_add(x as i32);

@@ -2,8 +2,10 @@
 
 use core::ops::Range;
 
+use microfuse_contract::kernels::portable as contract;
+
 use super::walk::{Window, windows};
-use crate::kernels::{Layer, Shape};
+use crate::kernels::{Checked, Kernel, Shape, fulfil};
 
 /// Channels that share one walk over a window.
 const LANES: usize = 16;
@@ -17,10 +19,9 @@ pub struct Pooling<const MEAN: bool> {
 
 impl<const MEAN: bool> Pooling<MEAN> {
     /// Results are clamped to `min..=max`.
-    pub const fn new(shape: Shape, min: i8, max: i8) -> Self {
-        shape.check();
-        assert!(shape.input_channels == shape.output_channels && shape.taps() < 1 << 23);
-        Self { shape, min, max }
+    pub const fn new(shape: Shape, min: i8, max: i8) -> Checked<Self> {
+        let scratch = fulfil::<u8>(contract::pooling(&shape), &[]);
+        Checked::new(Self { shape, min, max }, scratch)
     }
 
     fn pixel(&self, window: &Window<i8>, output: &mut [i8]) -> Option<()> {
@@ -52,9 +53,9 @@ fn mean(sum: i32, cells: u32) -> Option<i32> {
     Some(if sum < 0 { -magnitude } else { magnitude })
 }
 
-impl<const MEAN: bool> Layer for Pooling<MEAN> {
-    type Input = i8;
-    type Output = i8;
+impl<const MEAN: bool> Kernel for Pooling<MEAN> {
+    type Reads<'a> = &'a [i8];
+    type Write<'a> = &'a mut [i8];
 
     #[inline(never)]
     fn run(&self, input: &[i8], output: &mut [i8], _: &mut [u32], rows: Range<usize>) {

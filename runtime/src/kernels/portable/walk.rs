@@ -2,7 +2,7 @@
 
 use core::ops::Range;
 
-use crate::kernels::Shape;
+use crate::kernels::{Shape, band::Band};
 
 /// The window of one output pixel.
 pub(super) struct Window<'a, T> {
@@ -41,7 +41,7 @@ pub(super) fn windows<I, O>(
     rows: Range<usize>,
     mut visit: impl FnMut(&Window<I>, &mut [O]) -> Option<()>,
 ) -> Option<()> {
-    let band = shape.band(rows, input.len(), output.len())?;
+    let band = Band::of(shape, rows, input.len(), output.len())?;
     for row in 0..band.rows {
         for column in 0..shape.output[1] {
             let window = Window {

@@ -1,9 +1,14 @@
 //! Quantised addition. An input has only nine bits, so two short multiplies scale it exactly.
 
-use core::cell::Cell;
+use core::{cell::Cell, ops::Range};
+
+use microfuse_contract::kernels::scalar as contract;
 
 use super::jobs::{Clamp, shift_away_from_zero};
-use crate::kernels::{Combine, HalvedSum};
+use crate::{
+    kernels::{Checked, HalvedSum, Kernel, Scratch},
+    operands::ReadCell,
+};
 
 /// The sum of two `i8` tensors.
 pub struct Addition {
@@ -13,21 +18,29 @@ pub struct Addition {
 
 impl Addition {
     /// The kernel for `sum`.
-    pub const fn new(sum: HalvedSum) -> Self {
-        sum.check();
+    pub const fn new(sum: HalvedSum) -> Checked<Self> {
+        assert!(sum.is_valid());
         let clamp = Clamp::new(sum.levels);
-        Self { sum, clamp }
+        Checked::new(Self { sum, clamp }, Scratch::NONE)
     }
 }
 
-impl Combine for Addition {
+impl Kernel for Addition {
+    type Reads<'a> = (&'a [ReadCell<i8>], &'a [ReadCell<i8>]);
+    type Write<'a> = &'a [Cell<i8>];
+
     #[inline(never)]
-    fn run(&self, left: &[Cell<i8>], right: &[Cell<i8>], output: &[Cell<i8>]) {
+    fn run(
+        &self,
+        (left, right): Self::Reads<'_>,
+        output: &[Cell<i8>],
+        _: &mut [u32],
+        _: Range<usize>,
+    ) {
         let sum = &self.sum;
         let (finer, halved) = sum.order(left, right);
         let [finer_mantissa, mantissa] = sum.mantissas;
-        let low = mantissa << 16 | sum.shifts[1] as i32;
-        let high = (mantissa >> 16) - (low >> 31);
+        let [low, high] = contract::split(mantissa, sum.shifts[1].into());
         for ((a, b), y) in finer.iter().zip(halved).zip(output) {
             // `(a << 20) · mantissa / 2^31`, with the mantissa split at bit 11.
             let a = a.get() as i32 - sum.levels.input_zero_point as i32;

@@ -9,14 +9,18 @@
 
 use core::{marker::PhantomData, ops::Range, slice};
 
+use microfuse_contract::kernels::scalar as contract;
+
 use super::{
     jobs::{CHUNK, Channel, Clamp, Finish, Product, SUMS, Spread},
     loops,
 };
 use crate::{
     kernels::{
-        Layer, Levels, Shape,
-        regions::{Batch, Line, keep_rolled},
+        Checked, Kernel, Levels, Shape,
+        band::Band,
+        fulfil,
+        regions::{Batch, Line, Walk, keep_rolled},
     },
     plain::Plain,
 };
@@ -39,9 +43,7 @@ pub struct Convolution<O, const PIXELS: usize> {
 }
 
 impl<O: Plain, const PIXELS: usize> Convolution<O, PIXELS> {
-    /// `filter` holds bytes, `[block][tap][input][lane]`, plus 128. The biases include the
-    /// input's zero point. Scratch takes 64 words, then for pairs a word for each input of a
-    /// window, and for single pixels a byte, unless they can be read in place. A `sparse` layer
+    /// See [`contract::convolution`]. The biases include the input's zero point. A `sparse` layer
     /// expects many inputs of −128.
     pub const fn new(
         shape: Shape,
@@ -50,8 +52,8 @@ impl<O: Plain, const PIXELS: usize> Convolution<O, PIXELS> {
         levels: Levels,
         lanes: usize,
         sparse: bool,
-    ) -> Self {
-        shape.check();
+    ) -> Checked<Self> {
+        let scratch = fulfil(contract::convolution(&shape, PIXELS, lanes), filter);
         let (depth, channels) = (shape.taps() * shape.input_channels, channels.as_chunks().0);
         let gemm = match (PIXELS, lanes, sparse) {
             (2, 4, false) => loops::gemm_u8_2x4::<false>,
@@ -63,36 +65,31 @@ impl<O: Plain, const PIXELS: usize> Convolution<O, PIXELS> {
             _ => panic!("no such tile"),
         };
         assert!(channels.len() == shape.output_channels && matches!(size_of::<O>(), 1 | 4));
-        assert!(
-            filter.len() == channels.len().next_multiple_of(lanes).strict_mul(depth).div_ceil(4)
-        );
-        Self {
-            shape,
-            filter,
-            channels,
-            clamp: Clamp::new(levels),
-            gemm,
-            input_zero_point: levels.input_zero_point,
-            depth,
-            direct_step: shape.direct_step(),
-            output: PhantomData,
-        }
+        Checked::new(
+            Self {
+                shape,
+                filter,
+                channels,
+                clamp: Clamp::new(levels),
+                gemm,
+                input_zero_point: levels.input_zero_point,
+                depth,
+                direct_step: shape.direct_step(),
+                output: PhantomData,
+            },
+            scratch,
+        )
     }
 }
 
-impl<O: Plain, const PIXELS: usize> Layer for Convolution<O, PIXELS> {
-    type Input = i8;
-    type Output = O;
+impl<O: Plain, const PIXELS: usize> Kernel for Convolution<O, PIXELS> {
+    type Reads<'a> = &'a [i8];
+    type Write<'a> = &'a mut [O];
+    const USES_SCRATCH: bool = true;
 
     #[inline(never)]
     fn run(&self, input: &[i8], output: &mut [O], scratch: &mut [u32], rows: Range<usize>) {
-        let words = match (PIXELS, self.direct_step) {
-            (2, _) => self.depth,
-            (_, None) => self.depth.div_ceil(4),
-            (_, Some(_)) => 0,
-        };
-        let band = self.shape.band(rows, input.len(), output.len());
-        let (Some(band), true) = (band, scratch.len() >= SUMS + words) else {
+        let Some(band) = Band::of(&self.shape, rows, input.len(), output.len()) else {
             return;
         };
         let scratch = scratch.as_mut_ptr();

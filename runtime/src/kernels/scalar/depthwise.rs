@@ -2,13 +2,17 @@
 
 use core::ops::Range;
 
+use microfuse_contract::kernels::scalar as contract;
+
 use super::{
     jobs::{Channel, Clamp, Finish, SUMS, Taps},
     loops,
 };
 use crate::kernels::{
-    Layer, Levels, Shape,
-    regions::{Line, keep_rolled},
+    Checked, Kernel, Levels, Shape,
+    band::Band,
+    fulfil,
+    regions::{Line, Walk, keep_rolled},
 };
 
 /// A depthwise convolution that is not dilated across. It makes a *pass* over the input for each
@@ -25,31 +29,29 @@ pub struct Depthwise {
 }
 
 impl Depthwise {
-    /// `filter` is `[pass][tap][input channel]`, and `channels` is in passes too.
-    /// Scratch takes 64 words.
+    /// See [`contract::depthwise`].
     pub const fn new(
         shape: Shape,
         filter: &'static [i8],
         channels: &'static [i32],
         levels: Levels,
-    ) -> Self {
-        shape.check();
+    ) -> Checked<Self> {
+        let scratch = fulfil(contract::depthwise(&shape), filter);
         let (count, channels) = (shape.input_channels, channels.as_chunks().0);
         let passes = shape.output_channels / count;
-        assert!(passes * count == shape.output_channels && passes * count == channels.len());
-        assert!(
-            filter.len() == channels.len().strict_mul(shape.taps())
-                && (shape.size[1] == 1 || shape.dilation[1] == 1)
-        );
-        Self {
-            shape,
-            filter,
-            channels,
-            clamp: Clamp::new(levels),
-            input_zero_point: levels.input_zero_point,
-            batch: if count < SUMS { SUMS / count } else { 1 },
-            passes,
-        }
+        assert!(channels.len() == shape.output_channels);
+        Checked::new(
+            Self {
+                shape,
+                filter,
+                channels,
+                clamp: Clamp::new(levels),
+                input_zero_point: levels.input_zero_point,
+                batch: if count < SUMS { SUMS / count } else { 1 },
+                passes,
+            },
+            scratch,
+        )
     }
 
     /// # Safety
@@ -117,14 +119,14 @@ impl Depthwise {
     }
 }
 
-impl Layer for Depthwise {
-    type Input = i8;
-    type Output = i8;
+impl Kernel for Depthwise {
+    type Reads<'a> = &'a [i8];
+    type Write<'a> = &'a mut [i8];
+    const USES_SCRATCH: bool = true;
 
     #[inline(never)]
     fn run(&self, input: &[i8], output: &mut [i8], scratch: &mut [u32], rows: Range<usize>) {
-        let band = self.shape.band(rows, input.len(), output.len());
-        let (Some(band), true) = (band, scratch.len() >= SUMS) else {
+        let Some(band) = Band::of(&self.shape, rows, input.len(), output.len()) else {
             return;
         };
         let mut output = output.as_mut_ptr();

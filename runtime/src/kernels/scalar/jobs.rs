@@ -1,18 +1,12 @@
 //! The arguments of the inner loops. Counts are not zero unless they say so, and a loop is safe to
 //! call when the pointers of its job cover its counts. A loop may use up its job.
 
+pub(super) use microfuse_contract::kernels::scalar::{Channel, SUMS};
+
 use crate::kernels::{Levels, regions::keep_rolled};
 
-/// Words of scratch that hold sums.
-pub(super) const SUMS: usize = 64;
 /// Channels in one [`Product`], and so words from its first pixel's sums to its second's.
 pub(super) const CHUNK: usize = SUMS / 2;
-
-/// The constants of one output channel: its bias, `low << 16 | shift`, and `high`.
-///
-/// The mantissa is `(high << 16) + low` with a signed `low`, and the shift is from 1 to 31, to the
-/// right. A sum and its bias together stay 2^20 short of overflow.
-pub(super) type Channel = [i32; 3];
 
 /// Adds 128 to rows of inputs, stores each in every other halfword, and totals them.
 #[repr(C)]

@@ -1,23 +1,35 @@
 //! Quantised addition, eight elements at a time.
 
-use core::{array::from_fn, cell::Cell};
+use core::{array::from_fn, cell::Cell, ops::Range};
 
 use super::simd::Simd;
-use crate::kernels::{Combine, HalvedSum};
+use crate::{
+    kernels::{Checked, HalvedSum, Kernel, Scratch},
+    operands::ReadCell,
+};
 
 /// The sum of two `i8` tensors.
 pub struct Addition(HalvedSum);
 
 impl Addition {
     /// The kernel for `sum`.
-    pub const fn new(sum: HalvedSum) -> Self {
-        sum.check();
-        Self(sum)
+    pub const fn new(sum: HalvedSum) -> Checked<Self> {
+        assert!(sum.is_valid());
+        Checked::new(Self(sum), Scratch::NONE)
     }
 }
 
-impl Combine for Addition {
-    fn run(&self, left: &[Cell<i8>], right: &[Cell<i8>], output: &[Cell<i8>]) {
+impl Kernel for Addition {
+    type Reads<'a> = (&'a [ReadCell<i8>], &'a [ReadCell<i8>]);
+    type Write<'a> = &'a [Cell<i8>];
+
+    fn run(
+        &self,
+        (left, right): Self::Reads<'_>,
+        output: &[Cell<i8>],
+        _: &mut [u32],
+        _: Range<usize>,
+    ) {
         let (finer, halved) = self.0.order(left, right);
         dispatch!(simd => add(simd, self.0, finer, halved, output));
     }
@@ -27,8 +39,8 @@ impl Combine for Addition {
 fn add<S: Simd>(
     simd: S,
     sum: HalvedSum,
-    finer: &[Cell<i8>],
-    halved: &[Cell<i8>],
+    finer: &[ReadCell<i8>],
+    halved: &[ReadCell<i8>],
     output: &[Cell<i8>],
 ) {
     let inputs = finer.as_chunks::<8>().0.iter().zip(halved.as_chunks::<8>().0);
@@ -38,8 +50,9 @@ fn add<S: Simd>(
         y.iter().zip(values).for_each(|(y, value)| y.set(value));
     }
     if !rest.is_empty() {
-        let last =
-            |input: &[Cell<i8>]| from_fn(|i| input.get(8 * whole.len() + i).map_or(0, Cell::get));
+        let last = |input: &[ReadCell<i8>]| {
+            from_fn(|i| input.get(8 * whole.len() + i).map_or(0, ReadCell::get))
+        };
         let values = add_eight(simd, sum, last(finer), last(halved));
         rest.iter().zip(values).for_each(|(y, value)| y.set(value));
     }

@@ -2,21 +2,23 @@
 
 use core::{mem::MaybeUninit, ops::Range};
 
+use microfuse_contract::kernels::x86::{self as contract, WINDOW_WORDS};
+
 use super::{
     numbers::Numbers,
     simd::{Simd, write},
 };
 use crate::kernels::{
-    Layer, Shape,
-    regions::{Batch, Line},
+    Checked, Kernel, Shape,
+    band::Band,
+    fulfil,
+    regions::{Batch, Line, Walk},
 };
 
-/// Words of windows gathered at a time, which fit a first-level cache with room to spare.
-const WINDOW_WORDS: usize = 4096;
 /// Pixels in a tile.
 const TILE: usize = 4;
 
-/// A convolution in one group, whose window has at most 4,096 words.
+/// A convolution in one group.
 pub struct Convolution<N> {
     shape: Shape,
     filter: &'static [i32],
@@ -27,31 +29,32 @@ pub struct Convolution<N> {
     slots: usize,
 }
 
-impl<N: Numbers> Convolution<N> {
-    /// `N` describes the layout of `filter`.
-    pub const fn new(shape: Shape, filter: &'static [i32], numbers: N) -> Self {
-        shape.check();
-        let steps = (shape.taps() * shape.input_channels).div_ceil(N::PER_WORD);
-        let block = 8 + steps * N::STEP + N::TRAILER;
-        assert!(steps <= WINDOW_WORDS && filter.len() == shape.output_channels.div_ceil(8) * block);
+impl<N: Numbers + Copy> Convolution<N> {
+    /// See [`contract::convolution`].
+    pub const fn new(shape: Shape, filter: &'static [i32], numbers: N) -> Checked<Self> {
+        let scratch = fulfil(contract::convolution(&shape, N::LAYOUT), filter);
+        let steps = (shape.taps() * shape.input_channels).div_ceil(N::LAYOUT.per_word);
         let slots = WINDOW_WORDS / steps;
-        Self {
-            shape,
-            filter,
-            numbers,
-            steps,
-            slots: if slots < TILE { 1 } else { slots / TILE * TILE },
-        }
+        Checked::new(
+            Self {
+                shape,
+                filter,
+                numbers,
+                steps,
+                slots: if slots < TILE { 1 } else { slots / TILE * TILE },
+            },
+            scratch,
+        )
     }
 }
 
-impl<N: Numbers + Copy> Layer for Convolution<N> {
-    type Input = N::Input;
-    type Output = N::Output;
+impl<N: Numbers + Copy> Kernel for Convolution<N> {
+    type Reads<'a> = &'a [N::Input];
+    type Write<'a> = &'a mut [N::Output];
 
     #[inline(never)]
     fn run(&self, input: &[N::Input], output: &mut [N::Output], _: &mut [u32], rows: Range<usize>) {
-        let Some(band) = self.shape.band(rows, input.len(), output.len()) else {
+        let Some(band) = Band::of(&self.shape, rows, input.len(), output.len()) else {
             return;
         };
         let length = band.rows * self.shape.output[1] * self.shape.output_channels;
@@ -67,7 +70,7 @@ impl<N: Numbers + Copy> Layer for Convolution<N> {
     }
 }
 
-/// Fills the windows of a [`Run`]. Places count elements, and lie within its slots.
+/// Fills the windows of a [`Run`]. Offsets count elements, and lie within its slots.
 struct Stores<'a, S: Simd, N: Numbers> {
     simd: S,
     input: &'a [N::Input],
@@ -76,11 +79,11 @@ struct Stores<'a, S: Simd, N: Numbers> {
 }
 
 impl<S: Simd, N: Numbers> Stores<'_, S, N> {
-    const LANES: usize = 8 * N::PER_WORD;
+    const LANES: usize = 8 * N::LAYOUT.per_word;
 
     #[inline(always)]
     fn store(&self, at: usize, vector: S::Vector) {
-        let place = self.windows.wrapping_byte_add(at * (4 / N::PER_WORD));
+        let place = self.windows.wrapping_byte_add(at * (4 / N::LAYOUT.per_word));
         // SAFETY: `at` lies in a slot, and a vector's room follows the last of them.
         unsafe { place.cast::<[i32; 8]>().write_unaligned(self.simd.words(vector)) }
     }
@@ -128,7 +131,7 @@ impl<N: Numbers + Copy> Run<'_, N> {
     /// Each store is a whole vector. What it spills past its run, the next store overwrites.
     #[inline(always)]
     fn gather_with<S: Simd>(&self, simd: S, line: Line, slot: usize) {
-        let (shape, pitch) = (self.layer.shape, self.layer.steps * N::PER_WORD);
+        let (shape, pitch) = (self.layer.shape, self.layer.steps * N::LAYOUT.per_word);
         let (channels, [down, across]) = (shape.input_channels, shape.tap_steps());
         let (runs, length) = shape.runs(&line, channels);
         let stores = Stores::<S, N> {
@@ -205,8 +208,7 @@ impl<N: Numbers + Copy> Run<'_, N> {
         first: usize,
     ) {
         let (steps, numbers) = (self.layer.steps, self.layer.numbers);
-        let (channels, length) =
-            (self.layer.shape.output_channels, 8 + steps * N::STEP + N::TRAILER);
+        let (channels, length) = (self.layer.shape.output_channels, N::LAYOUT.block(steps));
         let (start, output) = ((self.done + slot) * channels + 8 * first, &mut *self.output);
         // SAFETY: every word read is in one of those slots or blocks.
         unsafe {
@@ -218,7 +220,8 @@ impl<N: Numbers + Copy> Run<'_, N> {
             }
             for step in 0..steps {
                 for block in 0..BLOCKS {
-                    let weights = N::weights(simd, filter.add(block * length + 8 + step * N::STEP));
+                    let weights =
+                        N::weights(simd, filter.add(block * length + 8 + step * N::LAYOUT.step()));
                     for pixel in 0..PIXELS {
                         let x = simd.splat(*windows.add(pixel * steps + step));
                         sums[block][pixel] = N::add(simd, sums[block][pixel], x, weights);
@@ -226,7 +229,7 @@ impl<N: Numbers + Copy> Run<'_, N> {
                 }
             }
             for block in 0..BLOCKS {
-                let trailer = filter.add((block + 1) * length - N::TRAILER);
+                let trailer = filter.add((block + 1) * length - N::LAYOUT.trailer);
                 for pixel in 0..PIXELS {
                     let values = numbers.finish(simd, sums[block][pixel], trailer);
                     write(output, start + pixel * channels + 8 * block, values);

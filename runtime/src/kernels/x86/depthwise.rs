@@ -2,15 +2,20 @@
 
 use core::{mem::MaybeUninit, ops::Range};
 
+use microfuse_contract::kernels::x86::{self as contract, MOST_TAPS};
+
 use super::{
     numbers::{Int8, Numbers},
     simd::{Simd, read, write},
 };
-use crate::kernels::{Layer, Levels, Shape, regions::Line};
+use crate::kernels::{
+    Checked, Kernel, Levels, Shape,
+    band::Band,
+    fulfil,
+    regions::{Line, Walk},
+};
 
-const MOST_TAPS: usize = 128;
-
-/// A depthwise convolution of at most 128 taps.
+/// A depthwise convolution with one output for each input channel.
 pub struct Depthwise {
     shape: Shape,
     filter: &'static [i32],
@@ -27,14 +32,13 @@ struct Tap {
 }
 
 impl Depthwise {
-    /// `filter` is laid out as for [`Int8`], with a step for each two taps.
-    pub const fn new(shape: Shape, filter: &'static [i32], levels: Levels) -> Self {
-        shape.check();
-        assert!(shape.input_channels == shape.output_channels && shape.taps() <= MOST_TAPS);
-        assert!(
-            filter.len() == shape.output_channels.div_ceil(8) * (24 + 4 * shape.taps().div_ceil(2))
-        );
-        Self { shape, filter, numbers: Int8(levels), padding: [levels.input_zero_point; 16] }
+    /// See [`contract::depthwise`].
+    pub const fn new(shape: Shape, filter: &'static [i32], levels: Levels) -> Checked<Self> {
+        let scratch = fulfil(contract::depthwise(&shape), filter);
+        Checked::new(
+            Self { shape, filter, numbers: Int8(levels), padding: [levels.input_zero_point; 16] },
+            scratch,
+        )
     }
 
     /// The taps of the line's first pixel, in pairs.
@@ -84,7 +88,7 @@ impl Depthwise {
             let (offset, mut block) = (pixel * line.step, 0);
             let room = input.len().saturating_sub(last_tap + offset) / 8;
             while block < blocks {
-                let place = Place {
+                let offsets = Offsets {
                     offset: offset + 8 * block,
                     block,
                     output: pixel * channels + 8 * block,
@@ -93,9 +97,9 @@ impl Depthwise {
                 // even the last tap.
                 block += unsafe {
                     match blocks.min(room).saturating_sub(block) {
-                        0 => self.blocks::<S, 1, true>(simd, taps, place, input, output),
-                        1 => self.blocks::<S, 1, false>(simd, taps, place, input, output),
-                        _ => self.blocks::<S, 2, false>(simd, taps, place, input, output),
+                        0 => self.blocks::<S, 1, true>(simd, taps, offsets, input, output),
+                        1 => self.blocks::<S, 1, false>(simd, taps, offsets, input, output),
+                        _ => self.blocks::<S, 2, false>(simd, taps, offsets, input, output),
                     }
                 };
             }
@@ -112,14 +116,14 @@ impl Depthwise {
         &self,
         simd: S,
         taps: &[[Tap; 2]],
-        place: Place,
+        offsets: Offsets,
         input: &[i8],
         output: &mut [i8],
     ) -> usize {
-        let length = 24 + 4 * taps.len();
-        let filter = self.filter.as_ptr().wrapping_add(place.block * length);
+        let length = Int8::LAYOUT.block(taps.len());
+        let filter = self.filter.as_ptr().wrapping_add(offsets.block * length);
         let load = |tap: Tap, block: usize| {
-            let from = tap.base.wrapping_add((place.offset & tap.mask) + 8 * block);
+            let from = tap.base.wrapping_add((offsets.offset & tap.mask) + 8 * block);
             match GUARDED && tap.mask != 0 {
                 true => read(input, from.addr() - input.as_ptr().addr()),
                 // SAFETY: the tap is in the padding, or the caller vouches for it.
@@ -141,7 +145,7 @@ impl Depthwise {
             }
             for (block, &sum) in sums.iter().enumerate() {
                 let values = self.numbers.finish(simd, sum, filter.add((block + 1) * length - 16));
-                write(output, place.output + 8 * block, values);
+                write(output, offsets.output + 8 * block, values);
             }
         }
         BLOCKS
@@ -150,7 +154,7 @@ impl Depthwise {
 
 /// Where some blocks of a pixel lie.
 #[derive(Clone, Copy)]
-struct Place {
+struct Offsets {
     /// From each tap's base.
     offset: usize,
     /// In the filter.
@@ -159,12 +163,12 @@ struct Place {
     output: usize,
 }
 
-impl Layer for Depthwise {
-    type Input = i8;
-    type Output = i8;
+impl Kernel for Depthwise {
+    type Reads<'a> = &'a [i8];
+    type Write<'a> = &'a mut [i8];
 
     fn run(&self, input: &[i8], output: &mut [i8], _: &mut [u32], rows: Range<usize>) {
-        let Some(band) = self.shape.band(rows, input.len(), output.len()) else {
+        let Some(band) = Band::of(&self.shape, rows, input.len(), output.len()) else {
             return;
         };
         let channels = self.shape.output_channels;

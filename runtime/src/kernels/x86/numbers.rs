@@ -1,7 +1,6 @@
 //! The number systems of a convolution, as operations on vectors.
-//!
-//! A window is a row of words, each an `f32` or a pair of inputs. A filter comes in blocks of eight
-//! channels: the biases, a *step* of weights for each word of the window, and then a trailer.
+
+use microfuse_contract::kernels::x86::Layout;
 
 use super::simd::{Simd, read};
 use crate::{kernels::Levels, plain::Plain};
@@ -12,12 +11,8 @@ pub trait Numbers {
     type Input: Plain;
     /// An element of the output.
     type Output: Plain;
-    /// Elements in a word of a window: 1 or 2.
-    const PER_WORD: usize;
-    /// Words in a step of the filter.
-    const STEP: usize = 8 / Self::PER_WORD;
-    /// Words in a block's trailer.
-    const TRAILER: usize;
+    /// How its windows and its blocks are laid out.
+    const LAYOUT: Layout;
 
     /// Eight words of a window, from the input at `start`.
     fn gather<S: Simd>(simd: S, input: &[Self::Input], start: usize) -> S::Vector;
@@ -29,7 +24,7 @@ pub trait Numbers {
     ///
     /// # Safety
     ///
-    /// `step` points to `STEP` words.
+    /// `step` points to a step of the layout.
     unsafe fn weights<S: Simd>(simd: S, step: *const i32) -> S::Vector;
 
     /// Adds the products of a word of the window, in every lane of `x`, with a step.
@@ -39,7 +34,7 @@ pub trait Numbers {
     ///
     /// # Safety
     ///
-    /// `trailer` points to `TRAILER` words.
+    /// `trailer` points to a trailer of the layout.
     unsafe fn finish<S: Simd>(
         &self,
         simd: S,
@@ -48,16 +43,14 @@ pub trait Numbers {
     ) -> [Self::Output; 8];
 }
 
-/// A step is `[channel][2]`, and the trailer eight mantissas and eight shifts to the right. The
-/// biases include the input's zero point.
+/// From `i8` to `i8`.
 #[derive(Clone, Copy)]
 pub struct Int8(pub Levels);
 
 impl Numbers for Int8 {
     type Input = i8;
     type Output = i8;
-    const PER_WORD: usize = 2;
-    const TRAILER: usize = 16;
+    const LAYOUT: Layout = Layout::INT8;
 
     #[inline(always)]
     fn gather<S: Simd>(simd: S, input: &[i8], start: usize) -> S::Vector {
@@ -88,15 +81,14 @@ impl Numbers for Int8 {
     }
 }
 
-/// As [`Int8`], but the output is the sums themselves, and there is no trailer.
+/// From `i8` to the sums themselves.
 #[derive(Clone, Copy)]
 pub struct Int8Sums(pub Levels);
 
 impl Numbers for Int8Sums {
     type Input = i8;
     type Output = i32;
-    const PER_WORD: usize = 2;
-    const TRAILER: usize = 0;
+    const LAYOUT: Layout = Layout::INT8_SUMS;
 
     #[inline(always)]
     fn gather<S: Simd>(simd: S, input: &[i8], start: usize) -> S::Vector {
@@ -125,15 +117,14 @@ impl Numbers for Int8Sums {
     }
 }
 
-/// A step is eight floats, and there is no trailer. The fields are the least and greatest output.
+/// `f32` throughout. The fields are the least and greatest output.
 #[derive(Clone, Copy)]
 pub struct Float(pub f32, pub f32);
 
 impl Numbers for Float {
     type Input = f32;
     type Output = f32;
-    const PER_WORD: usize = 1;
-    const TRAILER: usize = 0;
+    const LAYOUT: Layout = Layout::FLOAT;
 
     #[inline(always)]
     fn gather<S: Simd>(simd: S, input: &[f32], start: usize) -> S::Vector {

@@ -8,13 +8,12 @@ mod routines;
 
 use core::ops::Range;
 
+use microfuse_contract::kernels::dsp as contract;
+
 use routines::{Filter, Gather, Multiply, Pixel, UNROLL, gather, multiply};
 
 use super::finish::clamp;
-use crate::kernels::{Layer, Shape, assembly::skipped};
-
-/// Words in a channel's record besides its weights: three biases before, three words after.
-const EXTRAS: usize = 6;
+use crate::kernels::{Checked, Kernel, Shape, assembly::skipped, band::Band, fulfil};
 
 /// A convolution whose window is 3 to 5 wide. A row is cut into runs whose lengths differ by at
 /// most one.
@@ -32,28 +31,25 @@ pub struct SlidingConvolution {
 }
 
 impl SlidingConvolution {
-    /// The window is `TAPS` wide, and the longer runs have `PIXELS`. `words` holds a record for
-    /// each output channel, and `padding` is one pixel of it.
+    /// See [`contract::sliding`]. The window is `TAPS` wide, and the longer runs have `PIXELS`.
+    /// `padding` is one pixel of it.
     pub const fn new<const TAPS: usize, const PIXELS: usize>(
         shape: Shape,
         words: &'static [u32],
         padding: &'static [i8],
         bounds: [i8; 2],
-    ) -> Self {
-        shape.check();
-        assert!(3 <= TAPS && TAPS <= 5 && 2 <= PIXELS && PIXELS <= 9 - TAPS);
-        assert!(shape.size[1] == TAPS && shape.stride[1] * shape.dilation[1] == 1);
-        assert!(shape.input_channels >= 4 && padding.len() == shape.input_channels);
-        let record = shape.taps() * shape.input_channels.div_ceil(4) + EXTRAS;
-        assert!(words.len() == shape.output_channels.strict_mul(record));
-        let width = shape.output[1];
-        let short_runs = width.next_multiple_of(PIXELS) - width;
-        assert!(short_runs * (PIXELS - 1) <= width);
+    ) -> Checked<Self> {
+        let scratch = fulfil(contract::sliding(&shape, PIXELS), words);
+        assert!(shape.size[1] == TAPS && padding.len() == shape.input_channels);
+        let (width, short_runs) = (shape.output[1], contract::short_runs(&shape, PIXELS));
         let shorter = width - short_runs * (PIXELS - 1);
         let long: (Gather, Multiply) = (gather::<TAPS, PIXELS, 0>, multiply::<TAPS, PIXELS, 0>);
         let short: (Gather, Multiply) = (gather::<TAPS, PIXELS, 1>, multiply::<TAPS, PIXELS, 1>);
         let routines = [long, if short_runs > 0 { short } else { long }];
-        Self { shape, words, padding, shorter, pixels: PIXELS, routines, bounds }
+        Checked::new(
+            Self { shape, words, padding, shorter, pixels: PIXELS, routines, bounds },
+            scratch,
+        )
     }
 
     /// The rows of a window at `top` that are worth computing, and the filter for just those.
@@ -127,24 +123,19 @@ fn below(count: isize) -> u32 {
     }
 }
 
-impl Layer for SlidingConvolution {
-    type Input = i8;
-    type Output = i8;
+impl Kernel for SlidingConvolution {
+    type Reads<'a> = &'a [i8];
+    type Write<'a> = &'a mut [i8];
+    const USES_SCRATCH: bool = true;
 
     #[inline(never)]
     fn run(&self, input: &[i8], output: &mut [i8], scratch: &mut [u32], rows: Range<usize>) {
         let shape = &self.shape;
-        let words = 2
-            * (shape.size[1] + self.pixels - 1)
-            * shape.size[0]
-            * shape.input_channels.div_ceil(4);
-        let (Some(band), true) =
-            (shape.band(rows, input.len(), output.len()), scratch.len() >= words)
-        else {
+        let Some(band) = Band::of(shape, rows, input.len(), output.len()) else {
             return;
         };
         let written = shape.output[1] * shape.output_channels;
-        // SAFETY: the slices hold the band, and the scratch was measured above.
+        // SAFETY: the slices hold the band, and the call brings the scratch.
         unsafe {
             for row in 0..band.rows {
                 let rows = [band.top + (row * shape.stride[0]) as isize, band.height as isize];

@@ -6,11 +6,6 @@ use crate::kernels::{assembly::routine, dsp::instructions::enable_dsp};
 pub(super) const UNROLL: usize = 4;
 
 /// The weights as one output row reads them.
-///
-/// A channel has a bias for the whole window, one for the window less its first row, and one for
-/// it less its last. Then come the taps of each step of each row, a mantissa, an addend and a
-/// shift, whose top bit says that negative ties matter. A step is four inputs, from the last four
-/// down.
 #[repr(C)]
 pub(super) struct Filter {
     pub words: *const u32,

@@ -30,15 +30,16 @@ pub struct HalvedSum {
 }
 
 impl HalvedSum {
-    /// Rejects shifts and mantissas out of range.
-    pub(crate) const fn check(&self) {
-        assert!(self.mantissas[0] >= 0 && self.mantissas[1] >= 0);
-        assert!(self.shifts[0] < 32 && matches!(self.shifts[1], 1..32));
+    /// Whether the shifts and mantissas are in range.
+    #[inline]
+    pub const fn is_valid(&self) -> bool {
+        let shifts = self.shifts[0] < 32 && matches!(self.shifts[1], 1..32);
+        shifts && self.mantissas[0] >= 0 && self.mantissas[1] >= 0
     }
 
     /// The finer input, then the halved one.
     #[inline(always)]
-    pub(crate) fn order<T>(&self, left: T, right: T) -> (T, T) {
+    pub fn order<T>(&self, left: T, right: T) -> (T, T) {
         if self.halves_left { (right, left) } else { (left, right) }
     }
 }

@@ -6,20 +6,20 @@ use fastrand::Rng;
 use microfuse_harness::{Element, Samples};
 
 /// A graph of one layer, with inputs for it.
-pub struct Layer {
+pub struct Trial {
     pub name: String,
     pub text: String,
     pub inputs: Vec<Samples>,
 }
 
-impl Layer {
+impl Trial {
     /// `body` computes `%y` from `%x0`, `%x1` and so on, one for each of `inputs`.
     pub fn new(name: String, inputs: Vec<Samples>, body: &str) -> Self {
         let parameters = inputs.iter().enumerate().map(|(number, input)| {
             format!("%x{number} = parameter {}{:?}\n", input.element.rust_type(), input.shape)
         });
         let text = format!("graph {{\n{}{body}\nreturn %y\n}}\n", parameters.collect::<String>());
-        Layer { name, text, inputs }
+        Trial { name, text, inputs }
     }
 }
 

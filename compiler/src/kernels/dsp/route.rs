@@ -1,4 +1,4 @@
-//! The order in which a convolution reads a window: the runtime's table of places.
+//! The order in which a convolution reads a window: the runtime's `Route`.
 
 use crate::kernels::Convolution;
 
@@ -8,7 +8,7 @@ const STRAY_CYCLES: usize = 22;
 
 /// A window cut into runs of adjacent elements, each read as words and perhaps a few stray bytes.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Places {
+pub(super) struct Route {
     /// Runs down and across the window.
     runs: [usize; 2],
     /// Bytes from one run to the next, down and across.
@@ -19,7 +19,7 @@ pub(super) struct Places {
     stray_bytes: usize,
 }
 
-impl Places {
+impl Route {
     /// The cheaper way to read windows of `layer`, given the cycles to multiply a step of one.
     pub fn new(layer: &Convolution, element_bytes: usize, step_cycles: usize) -> Self {
         let (window, pixel) = (&layer.window, layer.input_channels * element_bytes);
@@ -36,7 +36,7 @@ impl Places {
         }
         let overrun = Self { runs, spacing, run_bytes, element_bytes, stray_bytes: 0 };
         let exact = Self { stray_bytes: run_bytes % 4, ..overrun };
-        let cycles = |places: &Self| places.gather_cycles() + places.steps() * step_cycles;
+        let cycles = |route: &Self| route.gather_cycles() + route.steps() * step_cycles;
         let possible = element_bytes == 1 && run_bytes > 4;
         if possible && cycles(&exact) < cycles(&overrun) { exact } else { overrun }
     }
@@ -65,19 +65,19 @@ impl Places {
         self.words() * WORD_CYCLES + self.strays() * STRAY_CYCLES
     }
 
-    /// The runtime's table, and for each element gathered the index of its weight, if it has one.
-    pub fn table(&self) -> (Vec<u32>, Vec<Option<usize>>) {
-        let (mut table, mut order) = (Vec::new(), Vec::new());
+    /// The runtime's positions, and for each element gathered the index of its weight, if it has one.
+    pub fn positions(&self) -> (Vec<u32>, Vec<Option<usize>>) {
+        let (mut positions, mut order) = (Vec::new(), Vec::new());
         let whole = self.run_bytes - self.stray_bytes;
         let passes = [(0..whole, 4, self.words()), (whole..self.run_bytes, 1, 4 * self.strays())];
         for (bytes, size, count) in passes {
-            let (places, elements) =
-                (table.len() + 2 * count, order.len() + count * size / self.element_bytes);
+            let (end, elements) =
+                (positions.len() + 2 * count, order.len() + count * size / self.element_bytes);
             for run in 0..self.runs[0] * self.runs[1] {
                 let (down, across) =
                     (run / self.runs[1] * self.spacing[0], run % self.runs[1] * self.spacing[1]);
                 for start in bytes.clone().step_by(size) {
-                    table.extend([(down + across + start) as u32, (across + start) as u32]);
+                    positions.extend([(down + across + start) as u32, (across + start) as u32]);
                     let weight = |byte| {
                         (byte < bytes.end)
                             .then_some((run * self.run_bytes + byte) / self.element_bytes)
@@ -85,10 +85,10 @@ impl Places {
                     order.extend((start..start + size).step_by(self.element_bytes).map(weight));
                 }
             }
-            table.resize(places, 0);
+            positions.resize(end, 0);
             order.resize(elements, None);
         }
-        table.extend([0, 0]);
-        (table, order)
+        positions.extend([0, 0]);
+        (positions, order)
     }
 }

@@ -1,1 +1,0 @@
-//! Each kernel's limits, layout of weights and scratch.

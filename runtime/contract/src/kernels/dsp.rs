@@ -1,0 +1,265 @@
+//! The kernels for the DSP extension. A *step* is four inputs, and so a word of one channel's
+//! weights. Where channels come in blocks, the last block ends at the last channel, and so may
+//! overlap the one before.
+
+use super::{Contract, Scratch, Shape};
+
+/// Registers that the taps and the pixels of a run share.
+pub const RUN_REGISTERS: usize = 9;
+
+/// The most inputs for which 256 times any sum fits an `i32`.
+pub const CHUNK: usize = 512;
+
+/// The most cells whose sum fits a halfword.
+pub const MOST_CELLS: usize = 256;
+
+/// Pixels in a wide tile of floats.
+pub const FLOAT_PIXELS: usize = 4;
+
+/// What a tile of a [`product`] stores.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stored {
+    /// Outputs of `i8`, rescaled in registers.
+    Rescaled,
+    /// Its sums, as the outputs.
+    Raw,
+    /// Its sums, into scratch, to be finished from there.
+    Deferred,
+}
+
+/// How a [`product`] is cut up.
+#[derive(Clone, Copy, Debug)]
+pub struct Tiling {
+    /// Steps in a gathered window.
+    pub steps: usize,
+    /// Pixels in a whole tile.
+    pub pixels: usize,
+    /// The most tiles that are gathered at once.
+    pub tiles: usize,
+    /// What a tile stores.
+    pub stored: Stored,
+}
+
+impl Tiling {
+    /// The channels that a tile stores for a pixel of one group, and the elements from one pixel
+    /// to the next. A lone deferred channel is paired with itself.
+    #[inline]
+    pub const fn channels(&self, shape: &Shape, groups: usize) -> [usize; 2] {
+        match (self.stored, shape.output_channels / groups) {
+            (Stored::Deferred, 1) => [2; 2],
+            (Stored::Deferred, outputs) => [outputs; 2],
+            (_, outputs) => [outputs, shape.output_channels],
+        }
+    }
+}
+
+/// A convolution of `i8` or `i16` in `groups`, as a matrix product.
+///
+/// Each group has blocks of two channels: two biases, then two words for each step. If they are
+/// rescaled, a mantissa and an addend for each channel follow, and a word with the two shifts in
+/// its low bytes. Scratch holds a tile's deferred sums, and two words for each step of each window.
+#[inline]
+pub const fn product(shape: &Shape, groups: usize, tiling: Tiling) -> Option<Contract> {
+    let Tiling { steps, pixels, tiles, stored } = tiling;
+    let (size, trailer, most_pixels, most_tiles) = match stored {
+        Stored::Rescaled => (1, 5, 3, 64),
+        Stored::Raw => (4, 0, 2, 64),
+        Stored::Deferred => (4, 0, 2, 1),
+    };
+    require!(shape.is_addressable() && shape.group(groups).is_some());
+    require!(0 < steps && steps < 1 << 20);
+    require!(0 < pixels && pixels <= most_pixels && 0 < tiles && tiles <= most_tiles);
+    // In bytes these share a register, the first with a sign.
+    let [channels, stride] = tiling.channels(shape, groups);
+    require!(2 <= channels && channels * size < 1 << 15 && stride * size < 1 << 16);
+    let deferred = if matches!(stored, Stored::Deferred) { pixels * channels } else { 0 };
+    let scratch = Scratch {
+        fixed: 4 * deferred as u64,
+        pixel_bytes: 8 * steps as u64,
+        most_pixels: tiles * pixels,
+        width: shape.output[1],
+    };
+    let weights = Contract::new(groups * channels.div_ceil(2), 2 + 2 * steps + trailer, 0);
+    Some(Contract { scratch, ..weights })
+}
+
+/// Where a [`dense`] layer keeps its *lines*: a mantissa, an addend and a shift.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lines {
+    /// One for each channel ends each block.
+    Each,
+    /// One for all comes before the blocks.
+    Shared,
+    /// It has none, and stores its sums.
+    Absent,
+}
+
+/// A layer in which each output pixel comes from the input pixel of the same index, in blocks of
+/// up to five `channels`.
+///
+/// A block has its biases, and a word for each channel at each step. The first step is for the last
+/// four inputs, so that the others are whole words.
+#[inline]
+pub const fn dense(shape: &Shape, channels: usize, lines: Lines) -> Option<Contract> {
+    require!(shape.is_addressable() && shape.taps() * shape.stride[0] * shape.stride[1] == 1);
+    require!(!shape.is_padded());
+    require!(shape.input[0] == shape.output[0] && shape.input[1] == shape.output[1]);
+    require!(0 < channels && channels <= 5 && channels <= shape.output_channels);
+    let words =
+        1 + shape.input_channels.div_ceil(4) + if matches!(lines, Lines::Each) { 3 } else { 0 };
+    let mut contract = Contract::new(shape.output_channels.next_multiple_of(channels), words, 0);
+    contract.weight_bytes += if matches!(lines, Lines::Shared) { 12 } else { 0 };
+    Some(contract)
+}
+
+/// As [`dense`] with no lines, but each block of channels has a block for each [`CHUNK`] of inputs.
+#[inline]
+pub const fn deep_dense(shape: &Shape, channels: usize) -> Option<Contract> {
+    require!(dense(shape, channels, Lines::Absent).is_some());
+    let words = shape.input_channels.div_ceil(CHUNK) + shape.input_channels.div_ceil(4);
+    Some(Contract::new(shape.output_channels.next_multiple_of(channels), words, 0))
+}
+
+/// A convolution in one group, 3 to 5 wide with a horizontal stride of 1. Each row is cut into runs
+/// of `pixels`, and then into runs of one fewer.
+///
+/// A channel has a bias for the whole window, one for the window less its first row, and one for it
+/// less its last. Then come the taps of each step of each row, from the last four inputs down, and
+/// a mantissa, an addend and a shift, whose top bit says that negative ties matter. Scratch holds
+/// two words for each step under a run.
+#[inline]
+pub const fn sliding(shape: &Shape, pixels: usize) -> Option<Contract> {
+    let ([rows, taps], steps) = (shape.size, shape.input_channels.div_ceil(4));
+    require!(shape.is_addressable() && shape.input_channels >= 4);
+    require!(3 <= taps && taps <= 5 && shape.stride[1] == 1 && shape.dilation[1] == 1);
+    require!(2 <= pixels && pixels <= RUN_REGISTERS - taps);
+    require!(short_runs(shape, pixels) * (pixels - 1) <= shape.output[1]);
+    let scratch = 8 * (taps + pixels - 1) as u64 * (rows * steps) as u64;
+    Some(Contract::new(shape.output_channels, shape.taps() * steps + 6, scratch))
+}
+
+/// How many runs in a row of a [`sliding`] convolution have one fewer than `pixels`.
+#[inline]
+pub const fn short_runs(shape: &Shape, pixels: usize) -> usize {
+    shape.output[1].next_multiple_of(pixels) - shape.output[1]
+}
+
+/// A depthwise layer with a 3 × 3 window, a horizontal stride of 1 or 2, and padding of at most 1.
+///
+/// With the window's rows named `t`, `m` and `b`, an output channel has these bytes, lowest first:
+/// `m1 m0 b1 b0`, `t0 m2 t1 b2` and `shift 0 0 t2`. Then come its bias, mantissa and addend.
+#[inline]
+pub const fn depthwise_3x3(shape: &Shape) -> Option<Contract> {
+    require!(shape.is_addressable() && shape.output_channels.is_multiple_of(shape.input_channels));
+    require!(matches!([shape.size, shape.dilation], [[3, 3], [1, 1]]));
+    require!(matches!(
+        [shape.padding, [shape.overhang(0), shape.overhang(1)]],
+        [[0 | 1, 0 | 1], [0 | 1, 0 | 1]]
+    ));
+    require!(shape.stride[1] <= 2 && shape.input[0] >= 2);
+    // A row's length and a pixel's are immediate offsets, and a row's passes are counted in a byte.
+    require!(shape.input_row() < 4096 && shape.output_channels < 4096 && shape.output[1] <= 256);
+    Some(Contract::new(shape.output_channels, 6, 0))
+}
+
+/// A depthwise layer of 4 channels or more, by runs of `pixels` along [`run_axis`]. Its window is up
+/// to 12 long in that direction.
+///
+/// An output channel has a bias, its weights, a mantissa, an addend and a shift. Each line of the
+/// window along the run starts a new word, whose bytes from the lowest are its taps 2, 0, 3 and 1.
+/// Scratch holds an address and a word for each cell under a run, in fours.
+#[inline]
+pub const fn depthwise_runs(shape: &Shape, pixels: usize) -> Option<Contract> {
+    require!(shape.is_addressable() && shape.output_channels.is_multiple_of(shape.input_channels));
+    let (axis, taps) = (run_axis(shape), shape.size[run_axis(shape)]);
+    require!(shape.input_channels >= 4 && shape.stride[axis] <= 2 && shape.dilation[axis] == 1);
+    require!(taps <= 12 && 0 < pixels && pixels <= 6 && pixels + taps.div_ceil(2) <= RUN_REGISTERS);
+    let patches = patches(shape, pixels);
+    require!(patches.is_addressable());
+    let scratch = 8 * patches.taps().next_multiple_of(4) as u64;
+    Some(Contract::new(shape.output_channels, shape.taps() / taps * taps.div_ceil(4) + 4, scratch))
+}
+
+/// The direction of a depthwise layer's runs: along rows, unless it is one pixel wide.
+#[inline(always)]
+pub const fn run_axis(shape: &Shape) -> usize {
+    (shape.size[1] * shape.output[1] != 1) as usize
+}
+
+/// The layer with each run of `pixels` as one output, and the cells under it as the window.
+#[inline]
+pub const fn patches(shape: &Shape, pixels: usize) -> Shape {
+    let (axis, mut patches) = (run_axis(shape), *shape);
+    patches.size[axis] += (pixels - 1) * shape.stride[axis];
+    patches.stride[axis] *= pixels;
+    patches.output[axis] = shape.output[axis].div_ceil(pixels);
+    patches
+}
+
+/// The blocks of a [`depthwise`] layer. Taps that round up the last round have zero weights.
+#[derive(Clone, Copy, Debug)]
+pub struct Layout {
+    /// Channels in a block.
+    pub channels: usize,
+    /// Taps in a round of the loop.
+    pub taps: usize,
+    /// Words of a block for each round, and besides those.
+    words: [usize; 2],
+}
+
+impl Layout {
+    /// Four biases, two words for each pair of taps, a word of shifts, and four pairs of a mantissa
+    /// and an addend. A word of weights is for two channels: in each halfword, one tap of the first
+    /// channel above the same tap of the second.
+    pub const RESCALED: Self = Self { channels: 4, taps: 2, words: [2, 13] };
+
+    /// A word for each tap, with a byte for each channel.
+    pub const DEFERRED: Self = Self { channels: 4, taps: 1, words: [1, 0] };
+
+    /// The biases of so many `channels`, then `[tap][channel]`, all `f32`.
+    #[inline]
+    pub const fn float(channels: usize) -> Self {
+        Self { channels, taps: 1, words: [channels; 2] }
+    }
+}
+
+/// A depthwise layer with any window, and one output for each input channel. Scratch holds an
+/// address for each tap.
+#[inline]
+pub const fn depthwise(shape: &Shape, layout: Layout) -> Option<Contract> {
+    require!(shape.is_addressable() && shape.input_channels == shape.output_channels);
+    require!(matches!(layout.channels, 4 | 8) && layout.channels <= shape.input_channels);
+    let (blocks, rounds) =
+        (shape.input_channels.div_ceil(layout.channels), shape.taps().div_ceil(layout.taps));
+    let words = rounds * layout.words[0] + layout.words[1];
+    Some(Contract::new(blocks, words, 4 * (rounds * layout.taps) as u64))
+}
+
+/// A convolution of `f32` in `groups`, in blocks of up to four `channels`. A tile has
+/// [`FLOAT_PIXELS`] if it is `wide`, and else one.
+///
+/// A block has its biases, then `[tap][input][channel]`. Scratch holds an address for each tap of
+/// each pixel of a tile.
+#[inline]
+pub const fn float_convolution(
+    shape: &Shape,
+    groups: usize,
+    channels: usize,
+    wide: bool,
+) -> Option<Contract> {
+    require!(shape.is_addressable());
+    let Some([inputs, outputs]) = shape.group(groups) else { return None };
+    require!(0 < channels && channels <= 4 && channels <= outputs);
+    let scratch = 4 * shape.taps() as u64 * if wide { FLOAT_PIXELS as u64 } else { 1 };
+    let records = groups * outputs.next_multiple_of(channels);
+    Some(Contract::new(records, 1 + shape.taps() * inputs, scratch))
+}
+
+/// Maximum or `mean` pooling of 4 channels or more, in windows that are not dilated.
+#[inline]
+pub const fn pooling(shape: &Shape, mean: bool) -> Option<Contract> {
+    require!(shape.is_addressable() && shape.input_channels == shape.output_channels);
+    require!(shape.input_channels >= 4 && matches!(shape.dilation, [1, 1]));
+    require!(!mean || shape.taps() <= MOST_CELLS);
+    Some(Contract::FREE)
+}
