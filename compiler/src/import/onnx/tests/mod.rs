@@ -24,6 +24,7 @@ fn the_fixtures_match() {
 }
 
 #[test]
+#[ignore = "needs ../shared/corpus, or a folder in CASES"]
 fn the_corpus_matches() {
     cases::check_corpus(MODEL);
 }

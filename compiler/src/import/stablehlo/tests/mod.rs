@@ -49,6 +49,7 @@ fn the_fixtures_match_jax() {
 }
 
 #[test]
+#[ignore = "needs ../shared/corpus, or a folder in CASES"]
 fn the_corpus_matches() {
     cases::check_corpus("model.mlir");
 }
