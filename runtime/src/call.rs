@@ -134,10 +134,10 @@ impl<K: Kernel, const READS: usize> Call<K, READS> {
         let scratch = if K::USES_SCRATCH { self.scratch.clone() } else { 0..0 };
         let binder = Binder::new(arena, &mut lender, &self.reads, step, &rows);
         let (reads, write, scratch) = binder.bind(&self.write, scratch)?;
-        lender.around(
-            #[inline(always)]
-            || self.kernel.run(reads, write, scratch, rows),
-        );
+        // Not a closure, through which the optimiser would miss that a lone kernel is a constant.
+        lender.start();
+        self.kernel.run(reads, write, scratch, rows);
+        lender.finish();
         Some(())
     }
 }

@@ -114,17 +114,22 @@ pub enum Role {
 /// # Safety
 ///
 /// `lend` gives `buffer` itself, or as many aligned and initialised elements that overlap nothing
-/// else, and last until `around` returns.
-pub unsafe trait Lender {
+/// else, and last until `finish` returns.
+pub unsafe trait Lender: Sized {
     /// What the kernel gets for `buffer`.
     ///
     /// # Safety
     ///
-    /// `buffer` is valid to read and write until `around` returns.
+    /// `buffer` is valid to read and write until `finish` returns.
     unsafe fn lend<T: Plain>(&mut self, buffer: *mut [T], role: Role) -> *mut [T];
 
-    /// Runs the `kernel` on what was lent.
-    fn around(self, kernel: impl FnOnce());
+    /// The kernel is about to run on what was lent.
+    #[inline(always)]
+    fn start(&mut self) {}
+
+    /// The kernel has returned.
+    #[inline(always)]
+    fn finish(self) {}
 }
 
 /// Lends the arena's own buffers.
@@ -135,11 +140,6 @@ unsafe impl Lender for InPlace {
     #[inline(always)]
     unsafe fn lend<T: Plain>(&mut self, buffer: *mut [T], _: Role) -> *mut [T] {
         buffer
-    }
-
-    #[inline(always)]
-    fn around(self, kernel: impl FnOnce()) {
-        kernel();
     }
 }
 

@@ -10,7 +10,7 @@ use core::{
 use microfuse::__rt::{self as rt, Lender, Plain};
 
 use crate::{
-    plugin::{Role, mark, watch},
+    plugin::{Role, mark, toggle_watching},
     weights,
 };
 
@@ -48,7 +48,7 @@ impl Copies {
     ///
     /// # Safety
     ///
-    /// `buffer` is valid to read and write until `around` returns.
+    /// `buffer` is valid to read and write until `finish` returns.
     #[inline(never)]
     unsafe fn copy(&mut self, buffer: *mut [u8], alignment: usize, role: rt::Role) -> *mut u8 {
         let count = COPIES.load(Relaxed);
@@ -95,9 +95,12 @@ unsafe impl Lender for Copies {
         ptr::slice_from_raw_parts_mut(copy.cast(), buffer.len())
     }
 
-    fn around(self, kernel: impl FnOnce()) {
-        let mut kernel = Some(kernel);
-        watch(&mut || kernel.take().into_iter().for_each(|kernel| kernel()));
+    fn start(&mut self) {
+        toggle_watching();
+    }
+
+    fn finish(self) {
+        toggle_watching();
         // SAFETY: the pool is RAM, and `lend` was promised that the write lasts until now.
         unsafe {
             mark(pool().addr()..pool().addr() + self.used, Role::Forbidden);

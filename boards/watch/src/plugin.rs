@@ -3,7 +3,7 @@
 //! A plugin sees the address of an access and the symbol that made it, but no value. So a message
 //! is a few loads by a function whose name the plugin knows.
 
-use core::{arch::naked_asm, hint::black_box, ops::Range};
+use core::{arch::naked_asm, ops::Range};
 
 /// What some bytes are to a kernel. `plugin.c` lists the same roles in the same order.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -36,11 +36,9 @@ pub(crate) unsafe fn mark(addresses: Range<usize>, role: Role) {
     }
 }
 
-/// Has the plugin check every access that `kernel` makes.
-#[inline(never)]
-pub(crate) fn watch(kernel: &mut dyn FnMut()) {
-    microfuse_watch_toggle();
-    black_box(kernel)();
+/// Has the plugin check every access from now on, or else stop doing so. The optimiser takes this to
+/// touch any memory that `mark` was told of, and so moves no access to that across it.
+pub(crate) fn toggle_watching() {
     microfuse_watch_toggle();
 }
 

@@ -10,7 +10,7 @@ use super::{
     gather::{self, COPIED, FLIPPED, Image, Route, WIDENED},
     tile::{self, Filter},
 };
-use crate::kernels::{Checked, Kernel, Shape, band::Band, fulfil};
+use crate::kernels::{Checked, Kernel, Shape, band::Band, fulfil, regions::keep_rolled};
 
 /// How a [`Convolution`] reads its input.
 pub struct Gathering {
@@ -147,6 +147,7 @@ impl<E: Ending> Convolution<E> {
                 break;
             }
             tiles -= 1;
+            keep_rolled();
         }
         tiles
     }
@@ -167,7 +168,8 @@ impl<E: Ending> Convolution<E> {
     ) {
         let (mut again, mut outer) = (*cursor, 0);
         let mut windows = [core::ptr::null::<u8>(); 3];
-        for pixel in 0..pixels {
+        // A constant bound, so that the optimiser unrolls this just that far.
+        for pixel in (0..3).take_while(|&pixel| pixel < pixels) {
             if self.course.inner_run(cursor) > 0 && self.route.fits(image, cursor.offset) {
                 let window = image.bytes.as_ptr().wrapping_offset(cursor.offset);
                 windows = match pixel {

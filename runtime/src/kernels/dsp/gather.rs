@@ -108,11 +108,20 @@ pub(super) unsafe extern "C" fn inner<const FORM: u8, const PIXELS: usize>(
             FLIPPED: FLIPPED,
             COPIED: COPIED,
         },
-        macros: [store, store_all],
+        macros: [store_first, store, store_all],
         code: [enable_dsp!(), r"
+        // The first pixel's first word is stored last, and moves on to the next columns.
+        .macro store_first word, pixel
+            .if \pixel
+                str \word, [columns, #4 * \pixel]
+            .else
+                str \word, [columns], #{BYTES}
+            .endif
+        .endm
+
         .macro store word, pixel
             .if {FORM} == {COPIED}
-                str \word, [columns, #4 * \pixel]
+                store_first \word, \pixel
             .else
                 .if {FORM} == {FLIPPED}
                     sxtb16 spare, \word
@@ -121,18 +130,17 @@ pub(super) unsafe extern "C" fn inner<const FORM: u8, const PIXELS: usize>(
                     sxtb16 spare, \word, ror #8
                     sxtb16 \word, \word
                 .endif
-                str spare, [columns, #4 * \pixel]
                 str \word, [columns, #4 * (\pixel + {PIXELS})]
+                store_first spare, \pixel
             .endif
         .endm
 
         .macro store_all
-            .irp pixel, 0, 1, 2
+            .irp pixel, 2, 1, 0
                 .if \pixel < {PIXELS}
                     store word\pixel, \pixel
                 .endif
             .endr
-            adds columns, #{BYTES}
         .endm
 
             push {{r4-r11, lr}}
