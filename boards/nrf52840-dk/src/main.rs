@@ -1,4 +1,7 @@
-//! Names the shape of a signal on pin P0.03 (A0), from 0 to 3.6 V and of 6 to 18 Hz.
+//! Names the shape of a signal on pin P0.03 (A0), of 6 to 18 Hz.
+//!
+//! Keep the signal between ground and the board's VDD pin, which is about 3 V. The chip can be
+//! damaged by 0.3 V beyond either.
 //!
 //! Two tasks share one executor. `run_async` yields between slices of work, so the sampling task
 //! keeps its beat while the model runs.
@@ -7,7 +10,7 @@
 #![no_main]
 
 use embassy_executor::Spawner;
-use embassy_nrf::saadc::{self, ChannelConfig, Saadc};
+use embassy_nrf::saadc::{self, ChannelConfig, Gain, Reference, Saadc};
 use embassy_sync::{blocking_mutex::raw::ThreadModeRawMutex, signal::Signal};
 use embassy_time::{Duration, Ticker};
 use microfuse::SlidingWindow;
@@ -51,8 +54,13 @@ async fn sample(mut adc: Saadc<'static, 1>) {
 #[embassy_executor::main]
 async fn main(spawner: Spawner) {
     let chip = embassy_nrf::init(Default::default());
-    let channels = [ChannelConfig::single_ended(chip.P0_03)];
-    let adc = Saadc::new(chip.SAADC, Interrupts, Default::default(), channels);
+    // The instruction cache is off after reset, and the kernels' loops are sized to run from it.
+    embassy_nrf::pac::NVMC.icachecnf().write(|config| config.set_cacheen(true));
+
+    // Full scale is VDD. The default, 3.6 V, is more than the pin may be given.
+    let mut channel = ChannelConfig::single_ended(chip.P0_03);
+    (channel.reference, channel.gain) = (Reference::VDD1_4, Gain::Gain1_4);
+    let adc = Saadc::new(chip.SAADC, Interrupts, Default::default(), [channel]);
     adc.calibrate().await;
     spawner.spawn(sample(adc).expect("the task is spawned once"));
 

@@ -2,6 +2,9 @@
 
 #![no_std]
 
+#[cfg(armv8_1m)]
+pub mod armv8_1m;
+
 use cortex_m as _;
 use defmt_semihosting as _;
 pub use semihosting::process::exit;

@@ -5,6 +5,8 @@
 
 #[cortex_m_rt::entry]
 fn main() -> ! {
+    #[cfg(armv8_1m)]
+    qemu::armv8_1m::enable_caches(&mut defmt::unwrap!(cortex_m::Peripherals::take()));
     let all_correct = app::read_pictures(&mut app::Digits::new());
     qemu::exit(if all_correct { 0 } else { 1 })
 }

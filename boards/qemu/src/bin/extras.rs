@@ -91,7 +91,10 @@ fn ram_weights() -> impl ExactSizeIterator<Item = *mut u32> {
 
 fn weights_lie_in_their_section() {
     let (input, expected) = last_sample!("waveform");
-    assert!(4 * ram_weights().len() >= Waveform::WEIGHT_BYTES);
+    // The four layers' filters and 32-bit biases. `WEIGHT_BYTES` also counts tables of offsets,
+    // which stay with the program.
+    let trained = 12 * (5 + 4) + 16 * (5 * 12 + 4) + 20 * (3 * 16 + 4) + 4 * (20 + 4);
+    assert!(4 * ram_weights().len() >= trained);
     assert_eq!(Waveform::new().run(input), expected);
 }
 
