@@ -16,6 +16,7 @@ use crate::{
     memory,
     report::Report,
     schedule::{self, Aliases, Goal, Schedule},
+    select,
     wording::thousands,
 };
 
@@ -45,10 +46,10 @@ pub fn compile(graph: &crate::Graph, options: &Options) -> Result<Program> {
     let given = graph.ir();
     let canonical = canonical_form(given, options)?;
     let mut decisions = Vec::new();
-    let fused = Arc::new(fuse::run(&canonical, &mut decisions)?);
+    let fused = Arc::new(fuse::run(&select::run(&canonical, options)?, &mut decisions)?);
     fused.verify_after("fusion")?;
 
-    let lowered = lower::run(&fused, options.target)?;
+    let lowered = lower::run(&fused, options)?;
     let plan = plan(&lowered, options)?;
     let code = generate::run(&fused, &lowered, &plan, options)?;
     check_flash(code.weight_bytes, options)?;

@@ -24,6 +24,7 @@ mod memory;
 mod options;
 mod report;
 mod schedule;
+mod select;
 mod target;
 mod wording;
 

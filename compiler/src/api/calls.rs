@@ -4,7 +4,7 @@ use super::{Graph, Quantization, Value};
 use crate::{
     ElementType, Result,
     error::{ensure, error},
-    ir::{self, Op, UnaryOp},
+    ir::{self, UnaryOp},
 };
 
 /// Calls and quantisation.
@@ -86,16 +86,10 @@ impl Graph {
             if let Some(&by) = self.quantizations.get(&value) {
                 return Ok(Some(Quantization(by)));
             }
-            match self.ir.op(value) {
-                Op::Reshape(_)
-                | Op::DynamicReshape
-                | Op::Transpose(_)
-                | Op::Broadcast(_)
-                | Op::Slice(_)
-                | Op::Reverse(_)
-                | Op::Gather { .. } => value = self.ir.operands(value)[0],
-                _ => return Ok(None),
+            if self.ir.op(value).properties().picks != ir::Picks::First {
+                return Ok(None);
             }
+            value = self.ir.operands(value)[0];
         }
     }
 

@@ -51,7 +51,7 @@ impl Facts {
             facts.touches_empty |= ty.dims().contains(&0);
         }
         let elementwise = node.op.is_elementwise();
-        let keeps_order = elementwise || keeps_axis_order(&node.op);
+        let keeps_order = node.op.properties().keeps_channels_last;
         for &operand in &node.operands {
             let theirs = r.facts(operand);
             facts.unbound |= theirs.unbound;
@@ -72,25 +72,6 @@ impl Rewriter<'_> {
     pub fn interval(&self, value: Value) -> Interval {
         self.facts(value).intervals[value.result as usize]
     }
-}
-
-fn keeps_axis_order(op: &Op) -> bool {
-    use Op::*;
-    // Such as the interleaving after a transposed convolution: the channels stay last.
-    if let Transpose(axes) = op {
-        return axes.last().is_some_and(|&last| last + 1 == axes.len());
-    }
-    matches!(
-        op,
-        Reshape(_)
-            | Broadcast(_)
-            | Slice(_)
-            | Reverse(_)
-            | Pad(_)
-            | Concatenate(_)
-            | Gather { .. }
-            | ReduceWindow { .. }
-    )
 }
 
 fn fixed(r: &Rewriter, node: &Node) -> Option<Fixed> {

@@ -38,6 +38,11 @@ pub(crate) fn run(graph: &Graph) -> Result<Graph> {
     Driver::default().settle(graph)
 }
 
+/// As [`run`], but leaves layers spelled out, since they are bodies that have just been inlined.
+pub(crate) fn without_raising(graph: &Graph) -> Result<Graph> {
+    Driver { keeps_bodies: true, ..Driver::default() }.settle(graph)
+}
+
 /// A canonical graph whose faults are kept in a state, with no `Require` left.
 pub(crate) fn keep_faults(graph: Graph) -> Result<Graph> {
     faults::collect(&graph)?.map_or(Ok(graph), |collected| run(&collected))
@@ -51,6 +56,8 @@ struct Driver {
     nested: HashMap<(*const Graph, Vec<Interval>), [Arc<Graph>; 2]>,
     /// The bodies of the loops that have been run at build time, to no end.
     rehearsed: HashSet<*const Graph>,
+    /// Whether the patterns that make composites are left out.
+    keeps_bodies: bool,
     /// For computing constants. Once it is spent, the rest are left to run time.
     folding: Budget,
     /// For finding dead channels. Once it is spent, the rest stay.

@@ -186,6 +186,10 @@ impl<'a> Rewriter<'a> {
         self.round.bounds.get(index).copied()
     }
 
+    pub fn may_raise(&self) -> bool {
+        !self.driver.keeps_bodies
+    }
+
     /// The loops that have been run at build time to no end, by their bodies.
     pub fn rehearsed(&mut self) -> &mut HashSet<*const Graph> {
         &mut self.driver.rehearsed

@@ -22,7 +22,29 @@ pub(crate) fn work(graph: &Graph, node: &Node) -> u64 {
         Op::Scatter(_) => outputs + graph.ty(node.operands[2]).count() as u64,
         Op::Map(_) => outputs.saturating_mul(nested),
         Op::Loop(spec) => nested.saturating_mul(spec.limit as u64),
-        _ => outputs.max(nested),
+        Op::Composite(layer) => layer.body(graph.types(&node.operands)).map_or(0, |it| whole(&it)),
+        Op::Case(_) | Op::Fusion(_) => outputs.max(nested),
+        Op::Iota { .. }
+        | Op::Unary(_)
+        | Op::Binary(_)
+        | Op::Select
+        | Op::Convert(_)
+        | Op::Bitcast(_)
+        | Op::Requantize(_)
+        | Op::Lookup(_)
+        | Op::DynamicReshape
+        | Op::Transpose(_)
+        | Op::Broadcast(_)
+        | Op::Slice(_)
+        | Op::Reverse(_)
+        | Op::Pad(_)
+        | Op::Concatenate(_)
+        | Op::Gather { .. }
+        | Op::DynamicSlice(_)
+        | Op::DynamicUpdateSlice
+        | Op::Shape(_)
+        | Op::ShapeN(_)
+        | Op::Require(_) => outputs,
     }
 }
 

@@ -3,7 +3,7 @@
 use crate::{
     eval::scalar,
     fixed_point::Multiplier,
-    ir::{BinaryOp, ElementType, Graph, Node, Op, Requantize, Scalar, Value},
+    ir::{BinaryOp, ElementType, Graph, Node, Op, Picks, Requantize, Scalar, Value},
 };
 
 /// Elements in the longest constant whose bounds are looked for: a list of indices, not weights.
@@ -99,15 +99,14 @@ impl Interval {
             Op::Iota { ty, axis } => {
                 Some(Self::new(0, ty.dims()[*axis].max(1) as i128 - 1).wrapped(element))
             }
-            Op::Reshape(_)
-            | Op::Transpose(_)
-            | Op::Broadcast(_)
-            | Op::Slice(_)
-            | Op::Reverse(_)
-            | Op::Gather { .. }
-            | Op::DynamicSlice(_)
-            | Op::Require(_) => hull(&node.operands[..1]),
-            Op::Concatenate(_) | Op::Pad(_) => hull(&node.operands),
+            Op::Composite(layer) => layer.body(graph.types(&node.operands)).ok().map(|body| {
+                let operands: Vec<_> = node.operands.iter().map(|&x| operand(x)).collect();
+                Self::of_nodes(&body, &operands)[body.results[number].node.index()]
+            }),
+            Op::Reduce { op: BinaryOp::Add, .. } => {
+                let terms = graph.ty(node.operands[0]).count() / node.types[0].count().max(1);
+                Some(operand(node.operands[0]).times(Self::point(terms as i128)).wrapped(element))
+            }
             // As in an argmax: each step keeps its accumulator, or takes the element.
             Op::Fold { body, .. } => {
                 let (inputs, next) = (node.operands.len() / 2, body.results[number]);
@@ -120,7 +119,11 @@ impl Interval {
                 let operands: Vec<_> = node.operands.iter().map(|&x| operand(x)).collect();
                 Some(Self::elementwise(op, &operands, graph.element(node.operands[0]), element))
             }
-            _ => None,
+            op => match op.properties().picks {
+                Picks::First => hull(&node.operands[..1]),
+                Picks::Any => hull(&node.operands),
+                Picks::Nothing => None,
+            },
         };
         bounds.unwrap_or(Self::of(element))
     }

@@ -151,9 +151,18 @@ fn apply_observed(
         }
         Op::Fusion(body) => return trace(body, operands, &mut Vec::new(), observe),
         Op::Fold { axes, body } => return contraction::fold(axes, body, operands, types),
-        _ if op.is_elementwise() || matches!(op, Op::Map(_)) => {
-            elementwise(op, operands, types[0].element)?
+        Op::Composite(layer) => {
+            let body = layer.body(operands.iter().map(|x| x.ty().clone()).collect())?;
+            return call(&body, operands);
         }
+        Op::Unary(_)
+        | Op::Binary(_)
+        | Op::Select
+        | Op::Convert(_)
+        | Op::Bitcast(_)
+        | Op::Requantize(_)
+        | Op::Lookup(_)
+        | Op::Map(_) => elementwise(op, operands, types[0].element)?,
         // Its other dimensions may still be long, and walking them would be for nothing.
         _ if types[0].count() == 0 => Tensor::from_bytes(types[0].element, types[0].dims(), &[])?,
         Op::Dot(axes) => contraction::dot(axes, &operands[0], &operands[1], &types[0])?,
@@ -162,7 +171,18 @@ fn apply_observed(
         Op::ReduceWindow { op, window } => {
             contraction::reduce_window(*op, window, &operands[0], &types[0])?
         }
-        _ => movement::rearrange(op, operands, &types[0])?,
+        Op::Iota { .. }
+        | Op::Reshape(_)
+        | Op::Transpose(_)
+        | Op::Broadcast(_)
+        | Op::Slice(_)
+        | Op::Reverse(_)
+        | Op::Pad(_)
+        | Op::Concatenate(_)
+        | Op::Gather { .. }
+        | Op::Scatter(_)
+        | Op::DynamicSlice(_)
+        | Op::DynamicUpdateSlice => movement::rearrange(op, operands, &types[0])?,
     };
     Ok(vec![one])
 }

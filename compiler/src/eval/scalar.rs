@@ -27,6 +27,10 @@ pub(crate) fn apply(op: &Op, arguments: &[Scalar], element: ElementType) -> Scal
             scaled.wrapping_add(spec.zero_point).clamp(spec.min, spec.max).into()
         }
         Op::Map(body) => ScalarFunction::new(body).call(arguments)[0],
+        Op::Composite(layer) => match layer.body(vec![Type::new(element, []); arguments.len()]) {
+            Ok(body) => ScalarFunction::new(&body).call(arguments)[0],
+            Err(_) => unreachable!("{} has been typed already", op.name()),
+        },
         _ => unreachable!("{} is not elementwise", op.name()),
     }
 }

@@ -149,8 +149,10 @@ fn roles(graph: &Graph, live: &[bool]) -> Vec<Role> {
         let is_alone =
             |operand: &Value| operand.node == *id || graph.as_constant(*operand).is_some();
         let same_shape = node.types[0].dims() == graph.node(*id).types[0].dims();
-        (node.op.is_elementwise() && same_shape && node.operands.iter().all(is_alone))
-            .then_some(reader)
+        (matches!(kind(graph, node), Kind::Cheap | Kind::Expensive)
+            && same_shape
+            && node.operands.iter().all(is_alone))
+        .then_some(reader)
     };
     let mut roles = vec![Role::Alone; graph.node_count()];
     for (id, _) in graph.nodes().filter(|(_, node)| kind(graph, node) == Kind::Reduction) {

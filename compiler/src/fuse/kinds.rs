@@ -21,35 +21,20 @@ pub(super) enum Kind {
 }
 
 pub(super) fn kind(graph: &Graph, node: &Node) -> Kind {
-    use {BinaryOp::*, UnaryOp::*};
-    match &node.op {
-        Op::Parameter { .. } | Op::State { .. } | Op::Constant(_) => Kind::Leaf,
-        Op::Concatenate(_) if is_contiguous_concatenation(node) => Kind::Opaque,
-        Op::Iota { .. }
-        | Op::Reshape(_)
-        | Op::Transpose(_)
-        | Op::Broadcast(_)
-        | Op::Slice(_)
-        | Op::Reverse(_) => Kind::Indexing,
-        Op::Pad(_) | Op::Concatenate(_) | Op::Gather { .. } | Op::DynamicSlice(_) => {
-            Kind::Branching
+    let is_double = || graph.element(node.operands[0]) == ElementType::F64;
+    match node.op.class() {
+        Class::Leaf => Kind::Leaf,
+        // A composite that has come this far has a kernel.
+        _ if matches!(node.op, Op::Composite(_)) || is_contiguous_concatenation(node) => {
+            Kind::Opaque
         }
-        Op::Unary(Neg | Abs | Sign | Not | LeadingZeros)
-        | Op::Select
-        | Op::Convert(_)
-        | Op::Bitcast(_)
-        | Op::Lookup(_) => Kind::Cheap,
-        Op::Unary(_) | Op::Binary(Div | Rem | DivRounded | Pow | Atan2) | Op::Requantize(_) => {
-            Kind::Expensive
-        }
-        Op::Binary(_) if graph.element(node.operands[0]) == ElementType::F64 => Kind::Expensive,
-        Op::Binary(_) => Kind::Cheap,
-        Op::Conv(_)
-        | Op::Dot(_)
-        | Op::Reduce { .. }
-        | Op::Fold { .. }
-        | Op::ReduceWindow { .. } => Kind::Reduction,
-        _ => Kind::Opaque,
+        Class::Indexing => Kind::Indexing,
+        Class::Branching => Kind::Branching,
+        Class::Elementwise(_) if matches!(node.op, Op::Binary(_)) && is_double() => Kind::Expensive,
+        Class::Elementwise(Effort::Slight) => Kind::Cheap,
+        Class::Elementwise(Effort::Moderate | Effort::Library) => Kind::Expensive,
+        Class::Reduction => Kind::Reduction,
+        Class::Update | Class::Layer | Class::Control | Class::Transient => Kind::Opaque,
     }
 }
 

@@ -19,7 +19,7 @@ const NODE_WORK: u64 = 64;
 
 /// Over every time that a value is computed in one run.
 #[derive(Clone, Copy, Default)]
-struct Sums {
+struct Checksums {
     exact: u32,
     near: f64,
     magnitude: f64,
@@ -103,7 +103,7 @@ fn noise_range(element: ElementType) -> (u32, i32) {
     }
 }
 
-fn sums(graph: &Graph, inputs: &[Port]) -> Result<HashMap<(*const Graph, Value), Sums>> {
+fn sums(graph: &Graph, inputs: &[Port]) -> Result<HashMap<(*const Graph, Value), Checksums>> {
     check_work(expected_work(graph))?;
     let mut state = 0u32;
     let mut noise = |element: ElementType| {
@@ -120,7 +120,7 @@ fn sums(graph: &Graph, inputs: &[Port]) -> Result<HashMap<(*const Graph, Value),
     };
     let inputs = inputs.iter().map(tensor).collect::<Result<Vec<_>>>()?;
 
-    let (mut all, mut is_inexact, mut work) = (HashMap::<_, Sums>::new(), false, 0);
+    let (mut all, mut is_inexact, mut work) = (HashMap::<_, Checksums>::new(), false, 0);
     eval::trace(
         graph,
         &inputs,
@@ -139,8 +139,8 @@ fn sums(graph: &Graph, inputs: &[Port]) -> Result<HashMap<(*const Graph, Value),
 
 /// Of evaluating `node`, without the nodes in it that are evaluated one by one.
 fn own_work(graph: &Graph, node: &Node) -> u64 {
-    match node.op {
-        Op::Loop(_) | Op::Case(_) | Op::Fusion(_) => NODE_WORK,
+    match node.op.class() {
+        Class::Control => NODE_WORK,
         _ => eval::work(graph, node).saturating_add(NODE_WORK),
     }
 }
@@ -170,23 +170,11 @@ fn check_work(work: u64) -> Result<()> {
     Err(error.help("remove `self_test`, and compare outputs on the device").blame("self_test"))
 }
 
-/// Sums of floats depend on their order, and functions of floats on the library.
 fn varies_between_targets(node: &Node) -> bool {
-    use UnaryOp::*;
-    node.types.iter().any(|ty| ty.element.is_float())
-        && match node.op {
-            Op::Unary(op) => !matches!(op, Neg | Abs | Sign | Floor | Ceil | Round | RoundEven),
-            Op::Binary(op) => matches!(op, BinaryOp::Pow | BinaryOp::Atan2),
-            Op::Conv(_)
-            | Op::Dot(_)
-            | Op::Reduce { .. }
-            | Op::Fold { .. }
-            | Op::ReduceWindow { .. } => true,
-            _ => false,
-        }
+    node.types.iter().any(|ty| ty.element.is_float()) && !node.op.properties().rounds_alike
 }
 
-impl Sums {
+impl Checksums {
     fn add(&mut self, tensor: &Tensor, is_inexact: bool) {
         self.is_inexact |= is_inexact;
         self.exact = self.exact.wrapping_add(byte_sum(tensor.bytes()));

@@ -164,14 +164,19 @@ impl Graph {
 
     /// Takes `axes` in any order, and removes them.
     pub fn reduce(&mut self, op: BinaryOp, x: Value, axes: &[usize]) -> Result<Value> {
-        let mut axes = axes.to_vec();
-        axes.sort_unstable();
-        axes.dedup();
-        self.add(Op::Reduce { op, axes }, &[x])
+        self.add(Op::Reduce { op, axes: sorted_axes(axes) }, &[x])
     }
 
     pub(super) fn check_axis(&self, x: Value, axis: usize) -> Result<()> {
         ensure!(axis < self.rank(x), "{} has no axis {axis}", self.ty(x));
         Ok(())
     }
+}
+
+/// `axes` in order, each once.
+pub(crate) fn sorted_axes(axes: &[usize]) -> Vec<usize> {
+    let mut axes = axes.to_vec();
+    axes.sort_unstable();
+    axes.dedup();
+    axes
 }

@@ -7,6 +7,7 @@
 
 mod build;
 mod compose;
+mod composite;
 mod element;
 mod formula;
 mod graph;
@@ -14,6 +15,7 @@ mod infer;
 mod labels;
 mod literals;
 mod op;
+mod properties;
 mod query;
 mod size;
 mod tensor;
@@ -21,7 +23,9 @@ mod text;
 mod types;
 mod verify;
 
-pub(crate) use compose::{Border, Span, TableScale, TransposedAxis, TransposedConv};
+pub(crate) use build::sorted_axes;
+pub(crate) use compose::{Border, Span, TableScale, TransposedAxis, TransposedConv, gemmlowp};
+pub(crate) use composite::*;
 pub use element::ElementType;
 pub(crate) use element::Scalar;
 pub(crate) use formula::{Operand, Term};
@@ -29,5 +33,6 @@ pub(crate) use graph::{Copies, Graph, Node, NodeId, Value};
 pub(crate) use labels::{Origin, Port, Quantization};
 pub use op::Fault;
 pub(crate) use op::*;
+pub(crate) use properties::{Class, Effort, Picks};
 pub(crate) use tensor::Tensor;
 pub(crate) use types::{Shape, Type, broadcast_dims, strides};

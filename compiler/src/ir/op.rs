@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{ElementType, Graph, Scalar, Tensor, Type, element::named_enum};
+use super::{Composite, ElementType, Graph, Scalar, Tensor, Type, element::named_enum};
 use crate::fixed_point::Rounding;
 
 /// Operands are listed in parentheses. Elementwise operands broadcast by NumPy's rule.
@@ -94,6 +94,9 @@ pub(crate) enum Op {
         window: Vec<WindowAxis>,
     },
 
+    /// A layer that is defined by a body of other operations. Each kind lists its operands.
+    Composite(Arc<Composite>),
+
     /// `(x)`: its dimensions, as `i32` or `i64`.
     Shape(ElementType),
     /// `(x, ..)`: one result an operand, each as `Shape`.
@@ -114,15 +117,6 @@ impl Op {
     /// Whether its value comes from outside the run: it is a parameter or a state.
     pub fn is_input(&self) -> bool {
         matches!(self, Self::Parameter { .. } | Self::State { .. })
-    }
-
-    /// Whether each element of the result depends only on the matching element of each operand.
-    pub fn is_elementwise(&self) -> bool {
-        use Op::*;
-        matches!(
-            self,
-            Unary(_) | Binary(_) | Select | Convert(_) | Bitcast(_) | Requantize(_) | Lookup(_)
-        )
     }
 
     /// The graphs nested directly in this operation.
@@ -281,6 +275,12 @@ impl Requantize {
         let (min, max) = (*to.range().start() as i32, *to.range().end() as i32);
         let rounding = Rounding::Twice;
         Self { input_zero_point: 0, input_shift: 0, rounding, zero_point: 0, min, max, to }
+    }
+
+    /// Whether it only scales, offsets and clamps, to `element`.
+    pub fn is_plain(&self, element: ElementType) -> bool {
+        (self.input_zero_point, self.input_shift, self.to) == (0, 0, element)
+            && element.range().contains(&self.zero_point.into())
     }
 }
 

@@ -79,6 +79,17 @@ pub(crate) struct Type {
 }
 
 impl Type {
+    /// The rows in which a tensor streams run along its first dimension above 1.
+    pub fn rows(&self) -> usize {
+        self.dims().iter().copied().find(|&size| size > 1).unwrap_or(1)
+    }
+
+    /// Whether a reduction along `axes` can take a row at a time: they come before all others.
+    pub fn is_reduced_by_rows(&self, axes: &[usize]) -> bool {
+        let long: Vec<_> = (0..self.dims().len()).filter(|&axis| self.dims()[axis] > 1).collect();
+        long.len() >= 2 && axes.contains(&long[0]) && long.is_sorted_by_key(|it| !axes.contains(it))
+    }
+
     pub fn new(element: ElementType, dims: impl Into<Vec<usize>>) -> Self {
         Self { element, shape: Shape::Static(dims.into()) }
     }

@@ -1,6 +1,6 @@
 //! Checks what [`Graph::add`] cannot: the graph as a whole, and the graphs nested in it.
 
-use super::{Graph, Op};
+use super::{Class, Graph, Op};
 use crate::{Result, error::ensure, limits};
 
 impl Graph {
@@ -32,8 +32,7 @@ impl Graph {
                 "{place} has a wrong type"
             );
             if let Op::Fusion(body) = &node.op {
-                let nests =
-                    |op: &Op| matches!(op, Op::Fusion(_) | Op::Loop(_) | Op::Case(_) | Op::Map(_));
+                let nests = |op: &Op| op.class() == Class::Control || matches!(op, Op::Map(_));
                 ensure!(
                     !body.nodes().any(|(_, inner)| nests(&inner.op)),
                     "{place} is not one loop nest"

@@ -1,6 +1,6 @@
 //! Which of a convolution's element types and epilogues the kernels know.
 
-use super::task::{Task, is_plain};
+use super::task::Task;
 use crate::{
     fixed_point::Rounding,
     ir::{ElementType::*, *},
@@ -77,7 +77,7 @@ impl Task {
         let result = self.successor(sums)?;
         let (_, spec, multipliers) = self.requantize(result, self.graph.dims(sums)[3])?;
         let Requantize { rounding, zero_point, min, max, .. } = spec;
-        is_plain(&spec, element)
+        spec.is_plain(element)
             .then_some((Requantization { multipliers, rounding, zero_point, min, max }, result))
     }
 }

@@ -10,12 +10,17 @@ use super::{
     task::Task,
     *,
 };
-use crate::{Error, Result, Target, error::error, fuse};
+use crate::{
+    Error, Options, Result,
+    error::error,
+    fuse,
+    select::{self, Selection},
+};
 
 /// Lowers a fused graph whose shapes are all static.
-pub(crate) fn run(graph: &Arc<Graph>, target: Target) -> Result<Lowered> {
+pub(crate) fn run(graph: &Arc<Graph>, options: &Options) -> Result<Lowered> {
     let lowered = Lowered { keeps_faults: graph.keeps_faults, ..Lowered::default() };
-    let mut builder = Builder { lowered, target, region: TOP };
+    let mut builder = Builder { lowered, options, region: TOP };
     builder.lowered.regions.push(Region::default());
     let inputs: Vec<_> =
         graph.parameters().iter().map(|&input| builder.buffer(graph.ty(input))).collect();
@@ -45,14 +50,14 @@ fn check_indices(stage: &Stage) -> Result<()> {
     Err(stage.origins.last().into_iter().fold(error, Error::at))
 }
 
-pub(super) struct Builder {
+pub(super) struct Builder<'a> {
     pub lowered: Lowered,
-    pub target: Target,
+    pub options: &'a Options,
     /// The one that new stages and buffers belong to.
     pub region: RegionId,
 }
 
-impl Builder {
+impl Builder<'_> {
     pub fn buffer(&mut self, ty: &Type) -> View {
         self.buffer_of(ty.bytes())
     }
@@ -191,13 +196,23 @@ impl Builder {
                 return self.case(node, branches, &operands);
             }
             Op::Fusion(body) => self.compute(task(body, body.results[0], body.parameters())),
-            Op::DynamicUpdateSlice | Op::Scatter(_) => {
+            Op::Composite(layer) => {
+                let Some(selection) = select::kernel(graph, layer, &node.operands, self.options)
+                else {
+                    return Err(node
+                        .locate(error!("{} has no kernel", layer.name()))
+                        .help("please report this bug"));
+                };
+                let operands = operand_views(self);
+                self.composite(&task(graph, id.result(0), &node.operands), selection, &operands)
+            }
+            op if op.class() == Class::Update => {
                 let original = self.view(graph, node.operands[0], known);
                 let output = self.duplicate(original);
                 self.nest_into(&task(graph, id.result(0), &node.operands), output, Form::Update);
                 output
             }
-            Op::Shape(_) | Op::ShapeN(_) | Op::DynamicReshape | Op::Map(_) => {
+            op if op.class() == Class::Transient => {
                 let error = error!(
                     "a {} is left that depends on data, and all memory is planned at build time",
                     node.op.name()
@@ -225,6 +240,16 @@ impl Builder {
         Ok(vec![only])
     }
 
+    /// Computes the composite at the root of `task` with one kernel.
+    fn composite(&mut self, task: &Task, selection: Selection, operands: &[View]) -> View {
+        let Selection { offers, rows, accumulates, works_in_place } = selection;
+        let output = self.buffer(task.graph.ty(task.root));
+        let read = |&view: &View| Access { in_step: works_in_place, ..Access::by_rows(view, rows) };
+        let write = if accumulates { Access::whole(output) } else { Access::by_rows(output, rows) };
+        self.stage(task, Work::Kernel(offers), rows, operands.iter().map(read).collect(), write);
+        output
+    }
+
     /// A buffer that holds `parts`, one after another.
     fn join(&mut self, parts: &[View]) -> View {
         let whole = self.buffer_of(parts.iter().map(|part| part.bytes).sum());
@@ -248,8 +273,7 @@ impl Builder {
                 _ if graph.operands(value).iter().any(is_empty) => None,
                 Op::Conv(conv) => self.convolution(&task, value, conv),
                 Op::ReduceWindow { op, window } => self.pooling(&task, value, *op, window),
-                Op::Reduce { axes, .. } => self.accumulation(&task, value, axes),
-                Op::Requantize(_) => self.addition(&task, value),
+                Op::Reduce { axes, .. } => self.running_totals(&task, value, axes),
                 _ => None,
             };
             task.leaves.extend(done.map(|(result, view)| (result, Leaf::Memory(view))));

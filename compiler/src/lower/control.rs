@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{builder::Builder, *};
 use crate::Result;
 
-impl Builder {
+impl Builder<'_> {
     pub fn repeat(&mut self, node: &Node, spec: &Loop, operands: &[View]) -> Result<Vec<View>> {
         let counter = self.buffer(&Type::new(ElementType::I32, []));
         let (initial, fixed) = operands.split_at(spec.carried);

@@ -11,7 +11,7 @@ struct Match {
     result: Value,
 }
 
-impl Builder {
+impl Builder<'_> {
     pub(super) fn convolution(
         &mut self,
         task: &Task,
@@ -33,7 +33,8 @@ impl Builder {
                 groups: conv.groups,
                 arithmetic,
             };
-            let candidates = kernels::offers(&Layer::Convolution(Rc::new(layer)), self.target);
+            let candidates =
+                kernels::offers(&Layer::Convolution(Rc::new(layer)), self.options.target);
             (!candidates.is_empty()).then_some(Match { candidates, result })
         };
         let found = task.arithmetic(sums, conv, filter, bias).into_iter().find_map(offer)?;
@@ -66,7 +67,7 @@ impl Builder {
         let (result, min, max) = task.clamp(pooled);
         let (min, max) = (min.int() as i8, max.int() as i8);
         let layer = Pooling { window, channels: dims[3], kind, min, max };
-        let candidates = kernels::offers(&Layer::Pooling(layer), self.target);
+        let candidates = kernels::offers(&Layer::Pooling(layer), self.options.target);
         (!candidates.is_empty())
             .then(|| self.layer(task, x, Match { candidates, result }, window, images))
     }

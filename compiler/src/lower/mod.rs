@@ -8,8 +8,8 @@ mod builder;
 mod control;
 mod layers;
 pub(crate) mod nest;
-mod sums;
 mod task;
+mod totals;
 
 use std::{ops::Range, rc::Rc, sync::Arc};
 
@@ -26,11 +26,6 @@ pub(crate) const TOP: RegionId = 0;
 
 /// Every buffer starts at a multiple of this, which suits every element type.
 pub(crate) const ALIGNMENT: usize = 8;
-
-/// The rows of a tensor run along its first dimension above 1.
-fn row_count(dims: &[usize]) -> usize {
-    dims.iter().copied().find(|&size| size > 1).unwrap_or(1)
-}
 
 #[derive(Debug, Default)]
 pub(crate) struct Lowered {

@@ -2,10 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{
-    View,
-    nest::{Leaf, Leaves},
-};
+use super::nest::{Leaf, Leaves};
 use crate::{fixed_point::Multiplier, ir::*};
 
 /// A value to compute, and the values at which its loop nest ends.
@@ -45,17 +42,6 @@ impl Task {
     /// The operation that makes `value`, if that is inside this nest.
     pub fn op(&self, value: Value) -> Option<&Op> {
         (!self.leaves.contains_key(&value)).then(|| self.graph.op(value))
-    }
-
-    /// The bytes of an `i8` leaf, seen through any reshapes.
-    pub fn int8_in_memory(&self, mut value: Value) -> Option<View> {
-        while let Some(Op::Reshape(_)) = self.op(value) {
-            value = self.graph.operands(value)[0];
-        }
-        match self.leaves.get(&value)? {
-            Leaf::Memory(view) if self.graph.element(value) == ElementType::I8 => Some(*view),
-            _ => None,
-        }
     }
 
     /// The only node that reads `value`, if it takes it first and keeps its shape.
@@ -111,14 +97,4 @@ impl Task {
         let pairs = per_channel(mantissa)?.into_iter().zip(per_channel(shift)?);
         Some((x, spec, pairs.map(multiplier).collect()))
     }
-
-    pub fn uniform_requantize(&self, value: Value) -> Option<(Value, Requantize, Multiplier)> {
-        self.requantize(value, 1).map(|(x, spec, multipliers)| (x, spec, multipliers[0]))
-    }
-}
-
-/// Whether `spec` only scales, offsets and clamps, to `element`.
-pub(super) fn is_plain(spec: &Requantize, element: ElementType) -> bool {
-    (spec.input_zero_point, spec.input_shift, spec.to) == (0, 0, element)
-        && element.range().contains(&spec.zero_point.into())
 }

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use super::*;
 use crate::{
-    Optimize, Options, Target, compile, fuse,
+    Optimize, Options, compile, fuse,
     lower::{self, Lowered, Work},
 };
 
 fn plan_with(body: &str, options: &Options) -> crate::Result<(Lowered, Plan)> {
     let graph = format!("graph {{ {body} }}").parse().unwrap();
     let fused = Arc::new(fuse::run(&graph, &mut Vec::new()).unwrap());
-    let lowered = lower::run(&fused, Target::Portable).unwrap();
+    let lowered = lower::run(&fused, &Options::default()).unwrap();
     compile::plan(&lowered, options).map(|plan| (lowered, plan))
 }
 

@@ -123,7 +123,10 @@ def variable_in_condition(random: Generator) -> Case:
     body, (step, goal) = _taking(arguments)
     _accumulate(body, step)
     body.outputs = [_apply(body, "ADD", step, 1), goal]
-    return stateful_case(random, graph, condition, body, initialiser("total", "i32", np.array([7])))
+    start = initialiser("total", "i32", np.array([7]))
+    case = stateful_case(random, graph, condition, body, start)
+    case.options = MAX_TRIPS
+    return case
 
 
 @dataclass

@@ -41,9 +41,16 @@ pub(super) fn through(
     let (first, mut column) = (operands[0], Vec::new());
     let terms = Interval::point((graph.ty(first).count() / graph.ty(value).count()) as i128);
     let picks_or_averages = stays_within_cells(graph, value);
+    let body = match op {
+        Op::Composite(layer) => layer.body(graph.types(operands)).ok(),
+        _ => None,
+    };
     let channel = |channel: usize| {
         column.clear();
         column.extend(inputs.iter().map(|bounds| bounds[channel]));
+        if let Some(body) = &body {
+            return Interval::of_nodes(body, &column)[body.results[0].node.index()];
+        }
         match op {
             _ if op.is_elementwise() => {
                 Interval::elementwise(op, &column, graph.element(first), element)
@@ -70,6 +77,6 @@ fn stays_within_cells(graph: &Graph, value: Value) -> bool {
             (averages || matches!(op, WindowOp::Min | WindowOp::Max))
                 && window.iter().zip(dims).all(|(axis, &size)| axis.always_sees_input(size))
         }
-        _ => true,
+        op => op.properties().picks == Picks::First,
     }
 }

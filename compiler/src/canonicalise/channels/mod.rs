@@ -77,6 +77,10 @@ impl Flow {
             Op::Broadcast(_) => from == to,
             Op::Transpose(permutation) => permutation[last] == last,
             Op::Reverse(axes) | Op::Reduce { axes, .. } => !axes.contains(&last),
+            Op::Composite(layer) => match layer.reach() {
+                Reach::Rows(axes) | Reach::Reduces(axes) => !axes.contains(&last),
+                Reach::Element(_) | Reach::Whole => false,
+            },
             Op::Pad(axes) => axes[last] == PadAxis::default(),
             Op::Gather { axis, .. } => *axis < last,
             Op::ReduceWindow { window, .. } => window[last] == WindowAxis::UNIT,

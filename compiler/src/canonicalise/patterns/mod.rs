@@ -17,11 +17,11 @@ mod movement;
 mod nested;
 mod padding;
 mod products;
+mod raising;
 mod reductions;
 mod rehearsal;
 mod reshapes;
 mod shapes;
-mod sums;
 mod tables;
 mod transposes;
 mod weights;
@@ -89,6 +89,14 @@ groups! {
         One(reshapes::lift_above_reshape),
         One(tables::chain_into_table),
     ];
+    RAISE_BINARY = [
+        One(raising::raise_mean),
+        One(raising::raise_softmax),
+        One(raising::raise_layer_norm),
+        One(raising::raise_gelu),
+    ];
+    RAISE_REDUCE = [One(raising::raise_byte_sum)];
+    COMPOSITE = [One(transposes::sink_through_composite)];
     UNARY = [One(algebra::repeated_unary)];
     BINARY = [
         One(algebra::constant_to_the_right),
@@ -156,11 +164,11 @@ groups! {
 }
 
 /// The patterns that may apply to `value`, in the order in which they are tried.
-pub(super) fn candidates(r: &Rewriter, value: Value) -> [&'static [Pattern]; 5] {
+pub(super) fn candidates(r: &Rewriter, value: Value) -> [&'static [Pattern]; 6] {
     let (op, facts) = (r.op(value), r.facts(value));
     let only_if = |applies: bool, group| if applies { group } else { &[][..] };
     let particular = match op {
-        Op::Parameter { .. } | Op::State { .. } | Op::Constant(_) => return [&[]; 5],
+        Op::Parameter { .. } | Op::State { .. } | Op::Constant(_) => return [&[]; 6],
         Op::Shape(_) => SHAPE,
         Op::ShapeN(_) => SHAPE_N,
         Op::DynamicReshape => DYNAMIC_RESHAPE,
@@ -185,12 +193,18 @@ pub(super) fn candidates(r: &Rewriter, value: Value) -> [&'static [Pattern]; 5] 
         | Op::DynamicSlice(_)
         | Op::DynamicUpdateSlice => MOVEMENT,
         Op::Concatenate(_) => CONCATENATE,
+        Op::Composite(_) => COMPOSITE,
         Op::Dot(_) => DOT,
         Op::Conv(_) => CONV,
         Op::Reduce { .. } => REDUCE,
         Op::Fold { .. } => FOLD,
         Op::ReduceWindow { .. } => WINDOW,
         Op::Iota { .. } | Op::Requantize(_) | Op::Lookup(_) | Op::Scatter(_) => &[],
+    };
+    let raising = match op {
+        Op::Binary(_) => RAISE_BINARY,
+        Op::Reduce { .. } => RAISE_REDUCE,
+        _ => &[],
     };
     let bound = !facts.unbound;
     let is_fixed = bound && facts.fixed.is_some();
@@ -199,6 +213,7 @@ pub(super) fn candidates(r: &Rewriter, value: Value) -> [&'static [Pattern]; 5] 
     [
         only_if(bound && facts.touches_empty, EMPTY),
         only_if(folds_first, FIXED),
+        only_if(bound && !is_fixed && r.may_raise(), raising),
         particular,
         only_if(bound && op.is_elementwise(), ELEMENTWISE),
         only_if(is_fixed && !folds_first, FIXED),

@@ -152,7 +152,7 @@ fn copy(from: &Graph, value: Value, to: &mut Graph) -> Result<Value> {
 /// Captured constants move into the nested graphs, where patterns and kernels can see them.
 pub(super) fn constant_operands(r: &mut Rewriter, value: Value) -> Option<Vec<Value>> {
     Call::of(r, value)?.release(r, Role::Copied, |r, _, x| {
-        let is_moved = !matches!(r.op(x), Op::Loop(_) | Op::Conv(_) | Op::Dot(_));
+        let is_moved = !matches!(r.op(x).class(), Class::Control | Class::Reduction | Class::Layer);
         is_moved && r.facts(x).fixed.is_some_and(|fixed| fixed.nodes <= MOST_COPIED_NODES)
     })
 }

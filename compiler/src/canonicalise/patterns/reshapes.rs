@@ -1,6 +1,6 @@
 //! Reshapes cost nothing, but hide a producer from its reader.
 
-use super::{Rewriter, axes::*, sums};
+use super::{Rewriter, axes::*};
 use crate::ir::*;
 
 /// What `value` reshapes, if it is a reshape.
@@ -18,18 +18,12 @@ pub(super) fn merge_reshapes(r: &mut Rewriter, value: Value) -> Option<Value> {
 ///
 /// It applies if `y` needs no reshape of its own, or if `x` follows a convolution and `y` does not.
 pub(super) fn lift_above_reshape(r: &mut Rewriter, value: Value) -> Option<Value> {
-    // The kernel that sums bytes is matched against a reduction straight after this conversion.
-    let feeds_a_sum = *r.op(value) == Op::Convert(ElementType::I32)
-        && r.element(r.operands(value)[0]) == ElementType::I8;
-    if feeds_a_sum || sums::is_term(r, value) {
-        return None;
-    }
-    let inputs = sums::inputs(r, value);
+    let inputs = r.operands(value).to_vec();
     let mut sources = inputs.iter().filter_map(|&x| reshaped(r, x));
     let shapes = sources.find_map(|source| input_shapes(r, value, &inputs, source))?;
     let lift = |(&x, dims): (&Value, Vec<usize>)| r.reshape(x, &dims);
-    let lifted = inputs.iter().zip(shapes).map(lift).collect::<Option<_>>()?;
-    let result = sums::reapply(r, value, lifted)?;
+    let lifted: Vec<_> = inputs.iter().zip(shapes).map(lift).collect::<Option<_>>()?;
+    let result = r.reapply(value, &lifted)?;
     r.reshape_like(result, value)
 }
 

@@ -85,23 +85,21 @@ impl Chain {
         match size {
             _ if self.entry_bytes >= size => true,
             1 => self.cost >= AS_LARGE_AS_A_TABLE || (is_long && self.cost >= WORTH_A_TABLE),
-            // So the widening steps of a quantised sum or a mean stay, for their kernels.
             _ => self.peak == LIBRARY_COST && is_long,
         }
     }
 }
 
 fn cost(op: &Op, operand: ElementType) -> u32 {
-    use {BinaryOp::*, UnaryOp::*};
-    match op {
-        Op::Bitcast(_) => 0,
-        Op::Lookup(_) => LOOKUP_COST,
-        Op::Requantize(_) | Op::Binary(Div | Rem | DivRounded) => 10,
-        Op::Unary(Floor | Ceil | Round | RoundEven | Sqrt | Rsqrt | CountOnes) => 15,
-        Op::Unary(Neg | Abs | Sign | Not | LeadingZeros) => 1,
-        Op::Unary(_) | Op::Binary(Pow | Atan2) => LIBRARY_COST,
-        _ if operand.is_float() => 2,
-        _ => 1,
+    match (op, op.class()) {
+        (Op::Bitcast(_), _) => 0,
+        (Op::Lookup(_), _) => LOOKUP_COST,
+        (_, Class::Elementwise(Effort::Library)) => LIBRARY_COST,
+        (Op::Composite(_), _) => 30,
+        (Op::Unary(_), Class::Elementwise(Effort::Moderate)) => 15,
+        (_, Class::Elementwise(Effort::Moderate)) => 10,
+        (Op::Unary(_), _) => 1,
+        _ => 1 + u32::from(operand.is_float()),
     }
 }
 

@@ -3,7 +3,7 @@
 //! A channels-first network arrives with each convolution between two transposes. The second one
 //! travels through whatever follows, and is undone by the first one of the next convolution.
 
-use super::{Rewriter, axes::*, broadcasts::transposed, reshapes::reshaped, sums};
+use super::{Rewriter, axes::*, broadcasts::transposed, reshapes::reshaped};
 use crate::ir::*;
 
 /// What `value` transposes, and how, if it is a transpose.
@@ -93,11 +93,9 @@ fn untransposed(
 
 /// `f(transpose(x), y)` → `transpose(f(x, transpose⁻¹(y)))`.
 pub(super) fn sink_through_elementwise(r: &mut Rewriter, value: Value) -> Option<Value> {
-    if sums::is_term(r, value) {
-        return None;
-    }
-    let (permutation, inputs) = untransposed(r, &sums::inputs(r, value), r.rank(value))?;
-    let result = sums::reapply(r, value, inputs)?;
+    let operands = r.operands(value).to_vec();
+    let (permutation, operands) = untransposed(r, &operands, r.rank(value))?;
+    let result = r.reapply(value, &operands)?;
     r.transpose(result, &permutation)
 }
 
@@ -155,6 +153,24 @@ pub(super) fn sink_through_reduce(r: &mut Rewriter, value: Value) -> Option<Valu
     permutation.retain(|axis| !axes.contains(axis));
     axes.sort_unstable();
     let result = r.emit(Op::Reduce { op, axes }, &[x])?;
+    r.transpose(result, &ranks_of(&permutation))
+}
+
+/// `layer(transpose(x))` → `transpose(layer(x))`, for a composite that works along some axes.
+pub(super) fn sink_through_composite(r: &mut Rewriter, value: Value) -> Option<Value> {
+    let (x, mut permutation) = as_transpose(r, *r.operands(value).first()?)?;
+    let Op::Composite(layer) = r.op(value) else {
+        return None;
+    };
+    let (Reach::Rows(axes) | Reach::Reduces(axes)) = layer.reach() else {
+        return None;
+    };
+    let (axes, moved) = (permuted(&permutation, axes), layer.with_axes(|axis| permutation[axis]));
+    combines_alike(r, x, &axes).then_some(())?;
+    if let Reach::Reduces(_) = layer.reach() {
+        permutation.retain(|axis| !axes.contains(axis));
+    }
+    let result = r.emit(moved, &[x])?;
     r.transpose(result, &ranks_of(&permutation))
 }
 

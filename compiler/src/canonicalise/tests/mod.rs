@@ -18,6 +18,9 @@ const OTHER_REWRITES: [&str; 3] = ["sharing", "unread_results", "dead_channels"]
 /// These change the order in which floats are rounded, so they get only small, exact numbers.
 const REASSOCIATING: [&str; 2] = ["add_into_bias", "scale_into_weights"];
 
+/// These round as the composite does, which is within a few steps of what was spelled out.
+const REROUNDING: [&str; 2] = ["raise_layer_norm", "raise_gelu"];
+
 fn parse(body: &str) -> Graph {
     let graph = format!("graph {{\n{body}}}").parse();
     graph.unwrap_or_else(|error| panic!("{error} in\n{body}"))
@@ -67,6 +70,17 @@ fn assert_same_results(before: &Graph, after: &Graph, is_exact: bool, title: &st
     }
 }
 
+fn assert_near_results(before: &Graph, after: &Graph, title: &str) {
+    for seed in 0..6 {
+        let inputs = [input(before.ty(before.parameters()[0]), seed, false)];
+        let [wanted, got] = [before, after].map(|it| eval::call(it, &inputs).unwrap()[0].floats());
+        let is_near = |(a, b): (&f64, &f64)| {
+            (a - b).abs() <= 4.0 * f64::from(f32::EPSILON) * b.abs().max(1.0)
+        };
+        assert!(got.iter().zip(&wanted).all(is_near), "{title}: {got:?}, not {wanted:?}");
+    }
+}
+
 /// Checks one case, and gives its text with the form that it really has.
 fn check(case: &str) -> String {
     let (title, rest) = case.split_once('\n').unwrap();
@@ -79,7 +93,10 @@ fn check(case: &str) -> String {
 
     let is_exact = !REASSOCIATING.iter().any(|name| driver.applied.contains(name));
     let has_floats = before.results.iter().any(|&x| before.element(x).is_float());
-    assert_same_results(&before, &after, is_exact || !has_floats, title);
+    match REROUNDING.iter().any(|name| driver.applied.contains(name)) {
+        true => assert_near_results(&before, &after, title),
+        false => assert_same_results(&before, &after, is_exact || !has_floats, title),
+    }
 
     let mut again = Driver::default();
     assert_eq!(again.settle(&after).unwrap(), after, "{title}");

@@ -3,7 +3,7 @@
 use super::{call::Call, quantization::Activation};
 use crate::{
     Result, eval,
-    ir::{ElementType::*, Graph, Op, Quantization, Tensor, Term, UnaryOp, Value},
+    ir::{ElementType::*, Graph, Op, Quantization, Tensor, UnaryOp, Value},
 };
 
 /// Appends an elementwise function to a graph.
@@ -35,7 +35,7 @@ pub(super) fn real_function(graph: &mut Graph, call: &Call, function: Function) 
     let (input, output) = (call.input_quantization(0)?, call.output_quantization()?);
     if graph.element(x) == I16 {
         let table = interpolation_table(input, output, function)?;
-        return graph.formula([x], |[x]| interpolate(x.to(I32), table).to(I16));
+        return graph.formula([x], |[x]| x.to(I32).interpolate(table).to(I16));
     }
     let to = Activation::NONE.output(call)?.to;
     tabulated(graph, x, &|graph, x| {
@@ -73,11 +73,4 @@ pub(super) fn interpolation_table(
     };
     let entries = (0..INTERVALS).map(entry);
     Ok(Tensor::vector(I16, entries.chain([steps(values.len() - 1).round()])))
-}
-
-/// Reads an [`interpolation_table`] at an `i32` in the range of `i16`.
-pub(super) fn interpolate(x: Term, table: Tensor) -> Term {
-    let (table, interval) = (x.constant(table), (x >> 7) + 256);
-    let (start, end) = (table.gather(interval, 0), table.gather(interval + 1, 0));
-    start.to(I32) + (((end - start).to(I32) * (x & 127) + 64) >> 7)
 }

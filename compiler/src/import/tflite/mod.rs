@@ -7,7 +7,6 @@ mod builtins;
 mod call;
 mod flatbuffer;
 mod flexbuffer;
-mod gemmlowp;
 mod lookup;
 mod lowering;
 mod memory;

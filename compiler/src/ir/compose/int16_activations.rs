@@ -67,6 +67,13 @@ impl Graph {
 }
 
 impl Term<'_> {
+    /// Reads a table of 513 `i16` at an `i32` in the range of `i16`, between its entries.
+    pub fn interpolate(self, table: Tensor) -> Self {
+        let (table, interval) = (self.constant(table), (self >> 7) + 256);
+        let (start, end) = (table.gather(interval, 0), table.gather(interval + 1, 0));
+        start.to(I32) + (((end - start).to(I32) * (self & 127) + 64) >> 7)
+    }
+
     /// From values in the range of `i16` to an `i32` in 1..=32767.
     pub fn logistic_q15(self, scale: TableScale) -> Self {
         let x = scale.apply(self);

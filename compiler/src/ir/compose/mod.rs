@@ -1,6 +1,6 @@
 //! Operations that several front ends need, each spelled once in primitives.
 
-mod gelu;
+pub(crate) mod gemmlowp;
 mod indexing;
 mod int16_activations;
 mod linear;

@@ -1,9 +1,8 @@
-//! Between floats and quantised integers, and the quantised sum.
+//! Between floats and quantised integers.
 
 use crate::{
     Result,
-    fixed_point::Multiplier,
-    ir::{BinaryOp, ElementType, Graph, Quantization, Requantize, UnaryOp, Value},
+    ir::{BinaryOp, ElementType, Graph, Quantization, UnaryOp, Value},
 };
 
 impl Graph {
@@ -32,29 +31,5 @@ impl Graph {
         let steps = self.binary_with(BinaryOp::Sub, wide, by.zero_point)?;
         let steps = self.convert(steps, ElementType::F32)?;
         self.binary_with(BinaryOp::Mul, steps, by.scale)
-    }
-
-    /// TFLite's quantised sum, in the form that the tuned kernel is matched against. `output` has
-    /// the result's type, zero point and clamp, and `scale` is its scale.
-    pub fn quantized_add(
-        &mut self,
-        terms: [(Value, Quantization); 2],
-        scale: f32,
-        output: Requantize,
-    ) -> Result<Value> {
-        let input_shift = if output.to.size() == 1 { 20 } else { 15 };
-        let common = 2.0 * f64::from(terms[0].1.scale.max(terms[1].1.scale));
-        let [a, b] = terms.map(|(x, by)| {
-            let spec = Requantize {
-                input_zero_point: by.zero_point,
-                input_shift,
-                ..Requantize::to(ElementType::I32)
-            };
-            self.requantize(x, &[Multiplier::from_real(f64::from(by.scale) / common)], spec)
-        });
-        let sum = self.binary(BinaryOp::Add, a?, b?)?;
-        let multiplier =
-            Multiplier::from_real(common / (f64::from(1 << input_shift) * f64::from(scale)));
-        self.requantize(sum, &[multiplier], output)
     }
 }

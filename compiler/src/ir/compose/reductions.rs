@@ -2,7 +2,7 @@
 
 use crate::{
     Result,
-    ir::{BinaryOp, ElementType, Graph, Op, Type, UnaryOp, Value},
+    ir::{BinaryOp, ElementType, Graph, Op, Type, Value},
 };
 
 impl Graph {
@@ -12,13 +12,6 @@ impl Graph {
         let kept = |(axis, &size)| if axes.contains(&axis) { 1 } else { size };
         let dims: Vec<_> = self.dims(x).iter().enumerate().map(kept).collect();
         self.reshape(reduced, &dims)
-    }
-
-    /// The sum along `axes`, which it removes, over the number of its terms.
-    pub fn mean(&mut self, x: Value, axes: &[usize]) -> Result<Value> {
-        let sum = self.reduce(BinaryOp::Add, x, axes)?;
-        let terms = self.ty(x).count() / self.ty(sum).count().max(1);
-        self.binary_with(BinaryOp::Div, sum, terms)
     }
 
     /// The `i32` position along `axis` of the element that `beats` the others: `Gt` finds the first
@@ -41,26 +34,5 @@ impl Graph {
         })?;
         Ok(self.add_multiple(Op::Fold { axes: vec![axis], body }, &[x, positions, worst, first])?
             [1])
-    }
-
-    /// Of floats, along `axis`.
-    pub fn softmax(&mut self, x: Value, axis: usize) -> Result<Value> {
-        let (_, powers, total) = self.exponentials(x, axis)?;
-        self.binary(BinaryOp::Div, powers, total)
-    }
-
-    /// Of floats, along `axis`.
-    pub fn log_softmax(&mut self, x: Value, axis: usize) -> Result<Value> {
-        let (shifted, _, total) = self.exponentials(x, axis)?;
-        let log_total = self.log(total)?;
-        self.binary(BinaryOp::Sub, shifted, log_total)
-    }
-
-    /// `x` less its maximum (so that nothing overflows), the exponentials of that, and their sum.
-    fn exponentials(&mut self, x: Value, axis: usize) -> Result<(Value, Value, Value)> {
-        let greatest = self.reduce_keeping_dims(BinaryOp::Max, x, &[axis])?;
-        let shifted = self.binary(BinaryOp::Sub, x, greatest)?;
-        let powers = self.unary(UnaryOp::Exp, shifted)?;
-        Ok((shifted, powers, self.reduce_keeping_dims(BinaryOp::Add, powers, &[axis])?))
     }
 }

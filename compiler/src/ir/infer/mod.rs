@@ -36,6 +36,10 @@ fn apply_rule(op: &Op, operands: &[&Type]) -> Result<Vec<Type>> {
         (Op::Shape(width), [x]) => shape_of(*width, x)?,
         (Op::ShapeN(width), _) => return operands.iter().map(|x| shape_of(*width, x)).collect(),
         (Op::DynamicReshape, [x, dims]) => dynamic_reshape(x, dims)?,
+        (Op::Composite(layer), _) if operands.iter().all(|ty| ty.is_static()) => {
+            let body = layer.body(operands.iter().map(|&ty| ty.clone()).collect())?;
+            return Ok(body.types(&body.results));
+        }
         _ if op.is_elementwise() || matches!(op, Op::Map(_)) => {
             elementwise::result_type(op, operands)?
         }

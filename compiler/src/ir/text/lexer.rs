@@ -5,7 +5,7 @@ use std::str::FromStr;
 use crate::{Error, Result, error::error};
 
 #[derive(Clone, Copy)]
-pub(super) struct Lexer<'a> {
+pub(crate) struct Lexer<'a> {
     text: &'a str,
     rest: &'a str,
 }

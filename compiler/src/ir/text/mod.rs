@@ -14,6 +14,7 @@
 //! a whole constant, and skips `//` comments. Attributes come in the order in which they print.
 //! States get their next values from `next %a, %b`, before `return`.
 
+mod attribute;
 mod lexer;
 mod parse;
 mod print;
@@ -21,6 +22,7 @@ mod print;
 #[cfg(test)]
 mod tests;
 
+pub(super) use self::{attribute::Attribute, lexer::Lexer};
 use crate::fixed_point::Rounding;
 
 const ROUNDINGS: [(&str, Rounding); 3] =

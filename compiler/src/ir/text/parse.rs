@@ -190,9 +190,10 @@ fn flat_op(lexer: &mut Lexer, name: &str) -> Result<Option<Op>> {
             window: window(lexer)?,
         },
         _ => {
-            return Ok(UnaryOp::from_name(name)
+            let elementwise = UnaryOp::from_name(name)
                 .map(Op::Unary)
-                .or(BinaryOp::from_name(name).map(Op::Binary)));
+                .or(BinaryOp::from_name(name).map(Op::Binary));
+            return elementwise.map_or_else(|| Composite::parse(name, lexer), |op| Ok(Some(op)));
         }
     }))
 }
@@ -217,7 +218,7 @@ fn ty(lexer: &mut Lexer) -> Result<Type> {
     Ok(Type { element, shape: Shape::ranked(dims) })
 }
 
-fn tensor(lexer: &mut Lexer) -> Result<Tensor> {
+pub(super) fn tensor(lexer: &mut Lexer) -> Result<Tensor> {
     let element = element(lexer)?;
     let dims = lexer.list(Lexer::number)?;
     let values = lexer.list(|lexer| match element {
@@ -247,7 +248,7 @@ fn port(lexer: &mut Lexer, element: ElementType) -> Result<Port> {
     })
 }
 
-fn requantize(lexer: &mut Lexer) -> Result<Requantize> {
+pub(super) fn requantize(lexer: &mut Lexer) -> Result<Requantize> {
     let plain = Requantize::to(element(lexer.key("to")?)?);
     let rounding = |word: &str| ROUNDINGS.iter().find(|known| known.0 == word).map(|known| known.1);
     Ok(Requantize {

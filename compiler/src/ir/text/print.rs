@@ -5,49 +5,6 @@ use std::fmt::{self, Formatter};
 use super::ROUNDINGS;
 use crate::ir::*;
 
-impl Op {
-    /// The word that starts this operation in the text form.
-    pub fn name(&self) -> &'static str {
-        match self {
-            Self::Parameter { .. } => "parameter",
-            Self::State { .. } => "state",
-            Self::Constant(_) => "constant",
-            Self::Iota { .. } => "iota",
-            Self::Unary(op) => op.name(),
-            Self::Binary(op) => op.name(),
-            Self::Select => "select",
-            Self::Convert(_) => "convert",
-            Self::Bitcast(_) => "bitcast",
-            Self::Requantize(_) => "requantize",
-            Self::Lookup(_) => "lookup",
-            Self::Map(_) => "map",
-            Self::Reshape(_) => "reshape",
-            Self::DynamicReshape => "dynamic_reshape",
-            Self::Transpose(_) => "transpose",
-            Self::Broadcast(_) => "broadcast",
-            Self::Slice(_) => "slice",
-            Self::Reverse(_) => "reverse",
-            Self::Pad(_) => "pad",
-            Self::Concatenate(_) => "concatenate",
-            Self::Gather { .. } => "gather",
-            Self::Scatter(_) => "scatter",
-            Self::DynamicSlice(_) => "dynamic_slice",
-            Self::DynamicUpdateSlice => "dynamic_update_slice",
-            Self::Dot(_) => "dot",
-            Self::Conv(_) => "conv",
-            Self::Reduce { .. } => "reduce",
-            Self::Fold { .. } => "fold",
-            Self::ReduceWindow { .. } => "reduce_window",
-            Self::Shape(_) => "shape",
-            Self::ShapeN(_) => "shape_n",
-            Self::Require(_) => "require",
-            Self::Loop(_) => "loop",
-            Self::Case(_) => "case",
-            Self::Fusion(_) => "fusion",
-        }
-    }
-}
-
 impl fmt::Display for Tensor {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let number = |scalar: Scalar| match scalar {
@@ -137,6 +94,15 @@ fn window(axes: &[WindowAxis]) -> String {
         + &list("high", axes, |axis| axis.high)
 }
 
+pub(super) fn requantize(spec: &Requantize) -> String {
+    let Requantize { input_zero_point, input_shift, rounding, zero_point, min, max, to } = spec;
+    let rounding = ROUNDINGS.iter().find(|known| known.1 == *rounding).map_or("", |known| known.0);
+    format!(
+        "to={to} input_zero_point={input_zero_point} input_shift={input_shift} \
+         rounding={rounding} zero_point={zero_point} min={min} max={max}"
+    )
+}
+
 fn attributes(op: &Op) -> String {
     match op {
         Op::Parameter { ty, .. } => format!(" {ty}"),
@@ -145,22 +111,8 @@ fn attributes(op: &Op) -> String {
         }
         Op::Iota { ty, axis } => format!(" {ty} axis={axis}"),
         Op::Convert(to) | Op::Bitcast(to) | Op::Shape(to) | Op::ShapeN(to) => format!(" to={to}"),
-        Op::Requantize(Requantize {
-            input_zero_point,
-            input_shift,
-            rounding,
-            zero_point,
-            min,
-            max,
-            to,
-        }) => {
-            let rounding =
-                ROUNDINGS.iter().find(|known| known.1 == *rounding).map_or("", |known| known.0);
-            format!(
-                " to={to} input_zero_point={input_zero_point} input_shift={input_shift} \
-                 rounding={rounding} zero_point={zero_point} min={min} max={max}"
-            )
-        }
+        Op::Requantize(spec) => format!(" {}", requantize(spec)),
+        Op::Composite(layer) => format!(" {}", layer.print()),
         Op::Reshape(dims) | Op::Broadcast(dims) | Op::DynamicSlice(dims) => plain("dims", dims),
         Op::Transpose(axes) | Op::Reverse(axes) | Op::Fold { axes, .. } => plain("axes", axes),
         Op::Slice(axes) => {
@@ -192,6 +144,14 @@ fn attributes(op: &Op) -> String {
         Op::ReduceWindow { op, window: axes } => format!(" op={}{}", op.name(), window(axes)),
         Op::Require(fault) => format!(" fault={}", fault.name()),
         Op::Loop(Loop { limit, carried, .. }) => format!(" limit={limit} carried={carried}"),
-        _ => String::new(),
+        Op::Unary(_)
+        | Op::Binary(_)
+        | Op::Select
+        | Op::Map(_)
+        | Op::DynamicReshape
+        | Op::Scatter(None)
+        | Op::DynamicUpdateSlice
+        | Op::Case(_)
+        | Op::Fusion(_) => String::new(),
     }
 }

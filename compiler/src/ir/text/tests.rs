@@ -8,6 +8,14 @@ fn released_text_parses_and_prints_as_itself() {
     assert_eq!(text.parse::<Graph>().unwrap().to_string(), text);
 }
 
+/// Likewise for what the text has gained since.
+#[test]
+fn every_composite_parses_and_prints_as_itself() {
+    let text = include_str!("composites.txt").replace('\r', "");
+    assert_eq!(text.parse::<Graph>().unwrap().to_string(), text);
+    assert!(Composite::NAMES.iter().all(|name| text.contains(&format!("= {name} %"))));
+}
+
 #[test]
 fn released_words_stay() {
     let lost = |words: &'static str, is_known: fn(&str) -> bool| {
@@ -49,6 +57,11 @@ fn errors_give_the_place_and_the_cause() {
             "%c = constant i8[1] [0] %v = constant i8[] [0]\n%y = pad %c, %v low=[0] interior=[18446744073709551615]",
             "line 4, column 1: pad(i8[1], i8[]): a padding of 18446744073709551615 cells is out of range",
         ),
+        (
+            "%y = softmax %x axes=[1]",
+            "line 3, column 1: softmax(i8[2]): [1] are not sorted axes of i8[2]",
+        ),
+        ("%y = softmax %x axes=[]", "line 3, column 24: the list needs 1 entries"),
         ("%y = state i8[] [1]", "each state needs one next value, of its own type"),
     ] {
         let text = format!("graph {{\n%x = parameter i8[2]\n{body}\nreturn %y }}");

@@ -1,7 +1,6 @@
 //! The three ways in which a nest writes its output.
 
 use super::{scope::Scope, *};
-use crate::lower::row_count;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Form {
@@ -18,7 +17,7 @@ pub(crate) fn build(graph: &Graph, root: Value, leaves: &Leaves, output: View, f
     let (operands, element) = (graph.operands(root), graph.element(root));
     match (form, graph.op(root)) {
         (Form::Accumulate, Op::Reduce { op, axes }) => {
-            let mut scope = Scope::new(graph, leaves, row_count(graph.dims(operands[0])));
+            let mut scope = Scope::new(graph, leaves, graph.ty(operands[0]).rows());
             scope.reduce_rows(operands[0], *op, axes, graph.ty(root).count());
             scope.finish(Access::whole(output), element, None)
         }
@@ -34,14 +33,14 @@ pub(crate) fn build(graph: &Graph, root: Value, leaves: &Leaves, output: View, f
         }
         _ => {
             let (dims, mut stored) = (graph.dims(root), None);
-            let mut scope = Scope::new(graph, leaves, row_count(dims));
+            let mut scope = Scope::new(graph, leaves, graph.ty(root).rows());
             scope.for_each_in_row(dims, &mut |scope, position| {
                 let value = scope.at(root, position.to_vec());
                 let index = Index::flatten(position, dims);
                 stored = Some(index.clone());
                 scope.push(Statement::Store(index, value));
             });
-            scope.finish(Access::by_rows(output, row_count(dims)), element, stored)
+            scope.finish(Access::by_rows(output, graph.ty(root).rows()), element, stored)
         }
     }
 }

@@ -56,7 +56,7 @@ pub(crate) fn selu(g: &mut Graph, c: &Call) -> Result<Value> {
 }
 
 /// `alpha · x + beta`, held between 0 and 1.
-pub(super) fn ramp(g: &mut Graph, x: Value, alpha: f64, beta: f64) -> Result<Value> {
+fn ramp(g: &mut Graph, x: Value, alpha: f64, beta: f64) -> Result<Value> {
     let y = g.binary_with(Mul, x, alpha)?;
     let y = g.binary_with(Add, y, beta)?;
     g.clamp(y, 0, 1)

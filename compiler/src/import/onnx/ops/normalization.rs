@@ -131,9 +131,12 @@ fn in_groups(g: &mut Graph, c: &Call, x: Value, groups: usize) -> Result<Value> 
 pub(crate) fn layer(g: &mut Graph, c: &Call) -> Result<Vec<Value>> {
     let (x, stash) = (stashed(g, c, c.input(0)?)?, c.precision("stash_type")?.unwrap_or(F32));
     let axes = Vec::from_iter(c.axis(-1, g.rank(x))?..g.rank(x));
-    let [centred, mean, variance] = moments(g, x, &axes)?;
+    // These are for the optional outputs, which nothing reads as a rule.
+    let [_, mean, variance] = moments(g, x, &axes)?;
     let inverse = inverse_deviation(g, c, variance)?;
-    let y = scaled(g, c, centred, inverse)?;
+    let y =
+        g.add(LayerNorm { axes, epsilon: Real::new(c.float("epsilon", EPSILON)?) }.into(), &[x])?;
+    let y = g.convert(y, g.element(c.input(0)?))?;
     Ok(vec![
         affine(g, y, c.input(1)?, c.optional(2))?,
         g.convert(mean, stash)?,

@@ -3,7 +3,6 @@
 //! The input is projected inside the loop, so RAM does not grow with the gates of every step.
 
 use super::{
-    activation::{leaky, ramp},
     generators::zeros,
     nested::{Captures, position},
     prelude::*,
@@ -34,21 +33,13 @@ impl Cell {
     }
 }
 
-#[derive(Clone, Copy)]
-enum Activation {
-    Unary(UnaryOp),
-    Relu,
-    Leaky(f64),
-    HardSigmoid(f64, f64),
-}
-
 /// One direction of a layer.
 struct Pass<'a> {
     cell: Cell,
     hidden: usize,
     backward: bool,
-    activations: &'a [Activation],
-    clip: f64,
+    activations: &'a [Nonlinearity],
+    clip: Real,
     /// For a GRU: the reset gate applies after the recurrent product.
     resets_late: bool,
 }
@@ -75,7 +66,7 @@ pub(crate) fn recurrent(g: &mut Graph, c: &Call, cell: Cell) -> Result<Vec<Value
     let mut passes = Vec::new();
     let each = activations.chunks(cell.default_activations().len());
     for (index, (&backward, activations)) in directions.iter().zip(each).enumerate() {
-        let pass = Pass { cell, hidden, backward, activations, clip, resets_late };
+        let pass = Pass { cell, hidden, backward, activations, clip: Real::new(clip), resets_late };
         passes.push(pass.run(g, c, index)?);
     }
     let is_batch_first = c.flag("layout", false)?;
@@ -90,19 +81,20 @@ pub(crate) fn recurrent(g: &mut Graph, c: &Call, cell: Cell) -> Result<Vec<Value
     (0..passes[0].len()).map(join).collect()
 }
 
-fn activations(c: &Call, cell: Cell, directions: usize) -> Result<Vec<Activation>> {
+fn activations(c: &Call, cell: Cell, directions: usize) -> Result<Vec<Nonlinearity>> {
     let defaults = cell.default_activations().repeat(directions);
     let names = c.strings("activations").unwrap_or(&defaults);
     ensure!(names.len() >= defaults.len(), "it needs {} activations", defaults.len());
     let [mut alphas, mut betas] = ["activation_alpha", "activation_beta"]
         .map(|name| c.floats(name).unwrap_or_default().iter().copied());
     let activation = |name: &&[u8]| match &*String::from_utf8_lossy(name).to_lowercase() {
-        "sigmoid" => Ok(Activation::Unary(UnaryOp::Logistic)),
-        "tanh" => Ok(Activation::Unary(UnaryOp::Tanh)),
-        "relu" => Ok(Activation::Relu),
-        "leakyrelu" => Ok(Activation::Leaky(alphas.next().unwrap_or(0.01))),
+        "sigmoid" => Ok(Curve::Logistic.plain()),
+        "tanh" => Ok(Curve::Tanh.plain()),
+        "relu" => Ok(Curve::Relu.plain()),
+        "leakyrelu" => Ok((Curve::Leaky, [alphas.next().unwrap_or(0.01), 0.0].map(Real::new))),
         "hardsigmoid" => {
-            Ok(Activation::HardSigmoid(alphas.next().unwrap_or(0.2), betas.next().unwrap_or(0.5)))
+            let numbers = [alphas.next().unwrap_or(0.2), betas.next().unwrap_or(0.5)];
+            Ok((Curve::Ramp, numbers.map(Real::new)))
         }
         other => Err(unsupported(format_args!("the activation {other:?}"))),
     };
@@ -204,40 +196,21 @@ impl Pass<'_> {
             return Ok(vec![self.gru(g, projected, states[0], recurrence)?]);
         }
         let recurred = g.dense(states[0], recurrence[0], recurrence[1], 0)?;
-        let sums = g.binary(Add, projected, recurred)?;
-        match self.cell {
-            Cell::Lstm => self.lstm(g, sums, states[1], shared.get(4).copied()),
-            _ => Ok(vec![self.gate(g, 0, sums)?]),
-        }
-    }
-
-    /// ONNX orders the gates input, output, forget, cell.
-    fn lstm(
-        &self,
-        g: &mut Graph,
-        sums: Value,
-        cell: Value,
-        peepholes: Option<Value>,
-    ) -> Result<Vec<Value>> {
-        let gate = |g: &mut Graph, number, cell| {
-            let mut sum = self.columns(g, sums, number)?;
-            if let Some(peepholes) = peepholes {
-                let peephole = self.columns(g, peepholes, number)?;
-                let seen = g.binary(Mul, peephole, cell)?;
-                sum = g.binary(Add, sum, seen)?;
-            }
-            self.gate(g, 0, sum)
+        let &[first, second, third] = self.activations else {
+            let next = g.formula([projected, recurred], |[a, b]| {
+                (a + b).clip(self.clip).activate(self.activations[0])
+            });
+            return Ok(vec![next?]);
         };
-        let (input, forget, candidate) =
-            (gate(g, 0, cell)?, gate(g, 2, cell)?, self.columns(g, sums, 3)?);
-        let candidate = self.gate(g, 1, candidate)?;
-        let (kept, added) = (g.binary(Mul, forget, cell)?, g.binary(Mul, input, candidate)?);
-        let cell = g.binary(Add, kept, added)?;
-        let (output, squashed) = (gate(g, 1, cell)?, self.activate(g, 2, cell)?);
-        Ok(vec![g.binary(Mul, output, squashed)?, cell])
+        let cell = LstmCell {
+            gates: [0, 2, 3, 1],
+            activations: [first, second, third],
+            gate_clip: self.clip,
+            cell_clip: Real::new(f64::INFINITY),
+        };
+        g.add_multiple(cell.into(), &[&[projected, recurred, states[1]], &shared[4..]].concat())
     }
 
-    /// ONNX orders the gates update, reset, candidate.
     fn gru(
         &self,
         g: &mut Graph,
@@ -250,45 +223,17 @@ impl Pass<'_> {
                 .map(|all| g.slice_axis(all, 0, first * self.hidden, count * self.hidden));
             g.dense(x, weights?, bias?, 0)
         };
+        let cell =
+            GruCell { activations: [0, 1].map(|it| self.activations[it]), gate_clip: self.clip };
         let recurred = recur(g, state, 0, if self.resets_late { 3 } else { 2 })?;
-        let [update, reset] = [0, 1].map(|number| {
-            let (own, recurred) =
-                (self.columns(g, projected, number)?, self.columns(g, recurred, number)?);
-            let sum = g.binary(Add, own, recurred)?;
-            self.gate(g, 0, sum)
-        });
-        let remembered = if self.resets_late {
-            let recurred = self.columns(g, recurred, 2)?;
-            g.binary(Mul, reset?, recurred)?
-        } else {
-            let state = g.binary(Mul, reset?, state)?;
-            recur(g, state, 2, 1)?
-        };
-        let own = self.columns(g, projected, 2)?;
-        let sum = g.binary(Add, own, remembered)?;
-        let candidate = self.gate(g, 1, sum)?;
-        let change = g.binary(Sub, state, candidate)?;
-        let kept = g.binary(Mul, update?, change)?;
-        g.binary(Add, candidate, kept)
-    }
-
-    /// The part of `sums` that belongs to one gate.
-    fn columns(&self, g: &mut Graph, sums: Value, gate: usize) -> Result<Value> {
-        g.slice_axis(sums, 1, gate * self.hidden, self.hidden)
-    }
-
-    fn gate(&self, g: &mut Graph, activation: usize, sum: Value) -> Result<Value> {
-        let clipped = g.clamp(sum, -self.clip, self.clip)?;
-        self.activate(g, activation, clipped)
-    }
-
-    fn activate(&self, g: &mut Graph, activation: usize, x: Value) -> Result<Value> {
-        match self.activations[activation] {
-            Activation::Unary(op) => g.unary(op, x),
-            Activation::Relu => g.binary_with(Max, x, 0),
-            Activation::Leaky(alpha) => leaky(g, x, alpha),
-            Activation::HardSigmoid(alpha, beta) => ramp(g, x, alpha, beta),
+        let mut operands = vec![projected, recurred, state];
+        if !self.resets_late {
+            let reset = g.formula([projected, recurred, state], |[a, b, state]| {
+                cell.gate([a, b], 1, self.hidden) * state
+            })?;
+            operands.push(recur(g, reset, 2, 1)?);
         }
+        g.add(cell.into(), &operands)
     }
 }
 

@@ -75,6 +75,14 @@ impl Facts {
             (Op::ReduceWindow { op: WindowOp::Mean, window }, _) => {
                 self.if_stored(g, operands[0], |g, x| target.of_window_mean(g, value, x, window))
             }
+            (Op::Composite(layer), _) => match &**layer {
+                Composite::Mean(Mean { axes }) => {
+                    let sum = g.reduce(Add, operands[0], axes)?;
+                    let terms = g.ty(operands[0]).count() / g.ty(sum).count().max(1);
+                    self.sum_over(g, sum, terms as f64, target)
+                }
+                _ => Ok(None),
+            },
             (Op::Reduce { op: Add, .. }, _) => self.sum_over(g, value, 1.0, target),
             (Op::Binary(Div), Some(divisor)) if divisor > 0.0 => {
                 self.sum_over(g, operands[0], divisor, target)

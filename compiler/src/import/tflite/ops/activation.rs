@@ -2,10 +2,8 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI};
 
-use super::prelude::{
-    gemmlowp::{rescale, shift_right},
-    *,
-};
+use super::prelude::*;
+use crate::ir::gemmlowp::{rescale, shift_right};
 
 pub fn relu(graph: &mut Graph, call: &Call, bounds: Activation) -> Result<Value> {
     let x = call.input(0)?;

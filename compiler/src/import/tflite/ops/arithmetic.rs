@@ -79,10 +79,13 @@ pub fn mul(graph: &mut Graph, call: &Call) -> Result<Value> {
         return activated(graph, call, Mul);
     }
     let [a, b, output] = scales(call)?.map(f64::from);
-    let scale = multiplier(a * b / output)?;
-    let (a, b) = (centred(graph, call, 0)?, centred(graph, call, 1)?);
-    let product = graph.binary(Mul, a, b)?;
-    graph.requantize(product, &[scale], Activation::fused(call, 0)?.output(call)?)
+    let product = QuantizedMul {
+        zero_points: [call.input_quantization(0)?, call.input_quantization(1)?]
+            .map(|by| by.zero_point),
+        multiplier: multiplier(a * b / output)?,
+        output: Activation::fused(call, 0)?.output(call)?,
+    };
+    graph.add(product.into(), &[call.input(0)?, call.input(1)?])
 }
 
 pub fn div(graph: &mut Graph, call: &Call) -> Result<Value> {

@@ -33,7 +33,7 @@ pub(super) use list::{BUILTIN, CUSTOM};
 mod prelude {
     pub(super) use super::super::{
         call::{Call, resolve_axis},
-        gemmlowp, lookup,
+        lookup,
         quantization::*,
         scope::Scope,
     };

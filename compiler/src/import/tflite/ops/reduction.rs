@@ -62,14 +62,9 @@ fn quantized_sum(graph: &mut Graph, call: &Call, axes: &[usize], is_mean: bool) 
             shift: scale.shift - bits,
         };
     }
-    let wide = graph.convert(x, I32)?;
-    let sum = graph.reduce(Add, wide, axes)?;
     let input_zero_point = input.zero_point.wrapping_mul(terms as i32);
-    graph.requantize(
-        sum,
-        &[scale],
-        Requantize { input_zero_point, ..Activation::NONE.output(call)? },
-    )
+    let output = Requantize { input_zero_point, ..Activation::NONE.output(call)? };
+    graph.add(QuantizedMean { axes: sorted_axes(axes), multiplier: scale, output }.into(), &[x])
 }
 
 /// Each factor is followed by the same share of the rescaling, so that the product stays in range.

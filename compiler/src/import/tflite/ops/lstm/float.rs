@@ -4,25 +4,20 @@ use super::{super::weighted::hybrid_dense, *};
 
 pub(super) fn step(call: &Call, weights: Weights) -> Result<Step> {
     let clip: f32 = call.options.get(1)?;
+    let cell = LstmCell {
+        gates: [0, 1, 2, 3],
+        activations: [Curve::Logistic, Curve::Tanh, Curve::Tanh].map(Curve::plain),
+        gate_clip: Real::new(f32::INFINITY),
+        cell_clip: Real::new(if clip > 0.0 { clip } else { f32::INFINITY }),
+    };
     let units = weights.units();
     let hybrid = (weights.input.element() == I8).then(|| Hybrid::new(call, units)).transpose()?;
-    Ok(Box::new(move |graph, [x, hidden, cell]| {
+    Ok(Box::new(move |graph, [x, hidden, state]| {
         let [direct, recurrent] = match &hybrid {
             Some(hybrid) => hybrid.sums(graph, &weights, [x, hidden])?,
             None => weights.sums(graph, [x, hidden], [0; 2])?,
         };
-        graph.formulas([direct, recurrent, cell], |[direct, recurrent, cell]| {
-            let gate = |number: usize| {
-                direct.slice(1, number * units, units) + recurrent.slice(1, number * units, units)
-            };
-            let [input, forget, output] =
-                [0, 1, 3].map(|number| gate(number).unary(UnaryOp::Logistic));
-            let mut cell = forget * cell + input * gate(2).unary(UnaryOp::Tanh);
-            if clip > 0.0 {
-                cell = cell.max(-clip).min(clip);
-            }
-            [cell.unary(UnaryOp::Tanh) * output, cell]
-        })
+        graph.add_multiple(cell.clone().into(), &[direct, recurrent, state])
     }))
 }
 

@@ -21,7 +21,7 @@ const CELL: usize = 19;
 const TANH: u8 = 4;
 
 /// From one step's input, and the hidden and cell states, to the next states. All are matrices.
-type Step = Box<dyn Fn(&mut Graph, [Value; 3]) -> Result<[Value; 2]>>;
+type Step = Box<dyn Fn(&mut Graph, [Value; 3]) -> Result<Vec<Value>>>;
 
 pub fn lstm(graph: &mut Graph, call: &Call, scope: &mut Scope) -> Result<Vec<Value>> {
     check_plain(call)?;
@@ -82,8 +82,9 @@ fn scan(
 ) -> Result<Vec<Value>> {
     let advance = |graph: &mut Graph, x, hidden, cell| {
         let x = graph.remove_unit_dims(x, &[time])?;
-        let [hidden, cell] = step(graph, [x, hidden, cell])?;
-        Ok(vec![graph.insert_unit_dims(hidden, &[time])?, hidden, cell])
+        let mut next = step(graph, [x, hidden, cell])?;
+        next.insert(0, graph.insert_unit_dims(next[0], &[time])?);
+        Ok(next)
     };
     let mut dims = graph.dims(x).to_vec();
     if dims[time] == 1 {

@@ -15,12 +15,12 @@ fn q0(real: f64) -> i32 {
 }
 
 /// A constant in the graph of `beside`.
-pub(super) fn number(beside: Term, value: i32) -> Term {
+pub(crate) fn number(beside: Term, value: i32) -> Term {
     beside.constant(Tensor::scalar(I32, value))
 }
 
 /// [`Op::Requantize`] by a multiplier that is computed as the model runs.
-pub(super) fn requantize(
+pub(crate) fn requantize(
     x: Term,
     mantissa: impl Operand,
     shift: impl Operand,
@@ -31,17 +31,17 @@ pub(super) fn requantize(
 }
 
 /// `x` times a multiplier, rounded twice.
-pub(super) fn rescale(x: Term, by: Multiplier) -> Term {
+pub(crate) fn rescale(x: Term, by: Multiplier) -> Term {
     requantize(x, by.mantissa, by.shift, Requantize::to(I32))
 }
 
 /// The product of Qa and Qb as Q(a + b), for operands that are not both the least `i32`.
-pub(super) fn mul(a: Term, b: impl Operand) -> Term {
+pub(crate) fn mul(a: Term, b: impl Operand) -> Term {
     requantize(a, b, 0, Requantize { rounding: Rounding::Once, ..Requantize::to(I32) })
 }
 
 /// `x / 2^bits`, with ties away from zero. This one also takes an `i64`.
-pub(super) fn shift_right(x: Term, bits: i32) -> Term {
+pub(crate) fn shift_right(x: Term, bits: i32) -> Term {
     match bits {
         0 => x,
         // Two shifts, because adding the half first could overflow.
@@ -55,12 +55,12 @@ fn shift_left(x: Term, bits: impl Operand + Copy) -> Term {
     x.gt(greatest >> bits).select(greatest, x << bits)
 }
 
-pub(super) fn leading_zeros(x: Term) -> Term {
+pub(crate) fn leading_zeros(x: Term) -> Term {
     x.unary(UnaryOp::LeadingZeros)
 }
 
 /// `e^x` in Q0, for `x ≤ 0` with 4 or 5 `integer_bits`.
-pub(super) fn exp_of_negative(x: Term, integer_bits: i32) -> Term {
+pub(crate) fn exp_of_negative(x: Term, integer_bits: i32) -> Term {
     // x is a part in [−1/4, 0) less a whole number of quarters, each bit of which is one factor.
     let quarter = 1 << (29 - integer_bits);
     let part = (x & (quarter - 1)) - quarter;
@@ -104,26 +104,26 @@ fn reciprocal_of_one_plus(x: Term) -> Term {
 
 /// For a positive integer `x`, the Q0 `mantissa` and the `zeros` that lead `x`, such that
 /// `1 / x = mantissa · 2^(zeros − 31)`.
-pub(super) fn reciprocal(x: Term) -> [Term; 2] {
+pub(crate) fn reciprocal(x: Term) -> [Term; 2] {
     let zeros = leading_zeros(x);
     [shift_left(newton_reciprocal(x << (zeros - 1)), 1), zeros]
 }
 
 /// From Q4 to Q0.
-pub(super) fn logistic(x: Term) -> Term {
+pub(crate) fn logistic(x: Term) -> Term {
     let upper = reciprocal_of_one_plus(exp_of_negative(-x.unary(UnaryOp::Abs), 4));
     x.lt(0).select(-upper + i32::MAX, x.gt(0).select(upper, q0(0.5)))
 }
 
 /// From Q4 to Q0, as `2 / (1 + e^(−2x)) − 1`. The bits of `x` in Q4 are those of `2x` in Q5.
-pub(super) fn tanh(x: Term) -> Term {
+pub(crate) fn tanh(x: Term) -> Term {
     let power = exp_of_negative(-x.unary(UnaryOp::Abs), 5);
     let upper = shift_left(newton_reciprocal(half_of_one_plus(power)) - (1 << 29), 2);
     x.lt(0).select(-upper, x.gt(0).select(upper, 0))
 }
 
 /// The mantissa and the shift of the multiplier `1 / √x`, for an integer `x`. Below 2 it is 1.
-pub(super) fn inverse_sqrt(x: Term) -> [Term; 2] {
+pub(crate) fn inverse_sqrt(x: Term) -> [Term; 2] {
     // Whole powers of 4 bring x into [2^27, 2^29), which halved is [1/4, 1) in Q3.
     let down = x.gt((1 << 29) - 1).to(I32);
     let reduced = x.max(2) >> (down * 2);
@@ -141,7 +141,7 @@ pub(super) fn inverse_sqrt(x: Term) -> [Term; 2] {
 }
 
 /// `ln x` in Q5, for Q12 that is at least 1.
-pub(super) fn log(x: Term) -> Term {
+pub(crate) fn log(x: Term) -> Term {
     // x = r · 2^exponent for r in [2^(−1/2), 1), where the exponent is a multiple of 1/2. Of two
     // candidates, one saturates. Exponents are in Q6, with a quarter added to centre r on 1.
     let exponent = |zeros| (number(x, 12) - zeros) << 25;
