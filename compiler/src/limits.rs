@@ -51,3 +51,6 @@ pub(crate) const FREE_CONSTANT_BYTES: usize = 1 << 20;
 
 /// Bytes of constants that each stored byte may become. An `int64` can be stored in one byte.
 pub(crate) const CONSTANT_GROWTH: usize = 16;
+
+/// Bytes that folding may add to a model's constants, besides [`CONSTANT_GROWTH`] for each of theirs.
+pub(crate) const FREE_FOLDED_BYTES: usize = 256 << 10;

@@ -28,6 +28,7 @@ use crate::{
     Result,
     eval::{Budget, Interval},
     ir::Graph,
+    limits,
 };
 
 /// A guard against patterns that undo one another. The graph is correct after any round.
@@ -35,7 +36,18 @@ const MOST_ROUNDS: usize = 64;
 
 /// Applies every pattern until none applies, in nested graphs too.
 pub(crate) fn run(graph: &Graph) -> Result<Graph> {
-    Driver::default().settle(graph)
+    let mut driver = Driver::default();
+    driver.spare.0 += graph.constant_bytes().saturating_mul(limits::CONSTANT_GROWTH);
+    driver.settle(graph)
+}
+
+/// Bytes by which folding may enlarge the constants. Otherwise each few nodes could double them.
+struct Spare(usize);
+
+impl Default for Spare {
+    fn default() -> Self {
+        Self(limits::FREE_FOLDED_BYTES)
+    }
 }
 
 /// As [`run`], but leaves layers spelled out, since they are bodies that have just been inlined.
@@ -60,6 +72,7 @@ struct Driver {
     keeps_bodies: bool,
     /// For computing constants. Once it is spent, the rest are left to run time.
     folding: Budget,
+    spare: Spare,
     /// For finding dead channels. Once it is spent, the rest stay.
     analysis: Budget,
     /// The name of each pattern that has applied.

@@ -10,10 +10,13 @@ use super::{
     facts::Facts,
     patterns::{self, Pattern},
 };
-use crate::{Error, Result, error::error, eval::Interval, induction::Induction, ir::*};
+use crate::{Error, Result, error::error, eval::Interval, induction::Induction, ir::*, limits};
 
 /// Patterns within patterns, beyond which a node waits for the next round. It bounds the stack.
 const MOST_DEPTH: usize = 24;
+
+/// Any shape fits in this, and may be computed whatever has been folded before.
+const SHAPE_BYTES: usize = 8 * limits::RANK;
 
 /// What one round knows of the old graph and the new.
 pub(super) struct Round {
@@ -248,9 +251,19 @@ impl<'a> Rewriter<'a> {
         self.driver.folding.spend(work)
     }
 
+    /// The bytes by which folding may still enlarge the constants.
+    pub fn spare_bytes(&mut self) -> &mut usize {
+        &mut self.driver.spare.0
+    }
+
     /// The value of an expression of constants, if the pass can still afford it.
     pub fn evaluate(&mut self, value: Value) -> Option<Tensor> {
-        self.driver.folding.constant(self.graph, value)
+        let stored = self.facts(value).fixed.map_or(0, |fixed| fixed.stored);
+        let growth = self.ty(value).bytes().saturating_sub(stored.max(SHAPE_BYTES));
+        let spare = self.spare_bytes().checked_sub(growth)?;
+        let tensor = self.driver.folding.constant(self.graph, value)?;
+        *self.spare_bytes() = spare;
+        Some(tensor)
     }
 
     /// The canonical form of an operation with any number of results.

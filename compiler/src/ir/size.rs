@@ -1,6 +1,6 @@
 //! The size of a graph, kept as it grows, so that nesting cannot multiply it past the limits.
 
-use super::Op;
+use super::{Graph, Op};
 use crate::{Result, error::ensure, limits};
 
 /// A nested graph counts once for each node that holds it, even where they share it.
@@ -32,6 +32,13 @@ impl Size {
             limits::CONSTANT_BYTES >> 20
         );
         Ok(())
+    }
+}
+
+impl Graph {
+    /// In all its constants, and those of the graphs nested in it.
+    pub fn constant_bytes(&self) -> usize {
+        self.size.constant_bytes
     }
 }
 

@@ -16,10 +16,16 @@ pub(super) fn fold_constants(r: &mut Rewriter, value: Value) -> Option<Vec<Value
     if bytes > allowance(r, value) {
         return None;
     }
+    // An operand that something else reads stays, so the result is one more copy in flash.
+    let freed = r.operands(value).iter().filter(|&&x| r.has_one_reader(x));
+    let freed: usize = freed.filter_map(|&x| r.facts(x).fixed).map(|fixed| fixed.stored).sum();
+    let growth = bytes.saturating_sub(freed.max(TINY_BYTES));
+    let spare = r.spare_bytes().checked_sub(growth)?;
     let tensors = match r.operands_are_constants(value) {
         true => apply_to_constants(r, value.node)?,
         false => r.values(value.node).into_iter().map(|x| r.evaluate(x)).collect::<Option<_>>()?,
     };
+    *r.spare_bytes() = spare.min(*r.spare_bytes());
     tensors.into_iter().map(|tensor| r.constant(tensor)).collect()
 }
 
@@ -53,4 +59,33 @@ fn allowance(r: &Rewriter, value: Value) -> usize {
     let is_whole = |x| r.is_constant(x) && r.ty(x).count() == r.ty(value).count();
     let converts = r.op(value).is_elementwise() && r.find_operand(value, is_whole).is_some();
     stored.max(if converts { WIDENED_BYTES } else { TINY_BYTES })
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{canonicalise, eval, ir::*, limits};
+
+    #[test]
+    fn a_constant_that_keeps_doubling_is_left_to_run_time() {
+        let mut graph = Graph::default();
+        let mut table = graph.constant(Tensor::vector(ElementType::I64, [1, 2]));
+        for _ in 0..16 {
+            let negated = graph.unary(UnaryOp::Neg, table).unwrap();
+            table = graph.concatenate(&[table, negated], 0).unwrap();
+        }
+        graph.results = vec![table];
+        let folded = canonicalise::run(&graph).unwrap();
+        assert!(folded.constant_bytes() <= limits::FREE_FOLDED_BYTES);
+        assert!(eval::call(&folded, &[]).unwrap() == eval::call(&graph, &[]).unwrap());
+    }
+
+    #[test]
+    fn a_vast_filter_of_one_number_is_not_stored() {
+        let mut graph = Graph::default();
+        let x = graph.parameter(Type::new(ElementType::F32, [1, 500])).unwrap();
+        let [weights, bias] =
+            [&[500, 500][..], &[500]].map(|dims| graph.fill(ElementType::F32, dims, 0.5).unwrap());
+        graph.results = vec![graph.dense(x, weights, bias, 0).unwrap()];
+        assert!(canonicalise::run(&graph).unwrap().constant_bytes() <= limits::FREE_FOLDED_BYTES);
+    }
 }
