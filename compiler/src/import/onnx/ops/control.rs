@@ -91,7 +91,7 @@ pub(crate) fn repeat(g: &mut Graph, c: &Call) -> Result<Vec<Value>> {
         let mut step = Arc::unwrap_or_clone(step);
         step.results.remove(0);
         let outputs = vec![Sequence { axis: 0, backward: false }; layers];
-        return collect(g, &step, size_of(trips.max(0) as i64)?, [&carried, captured], &outputs);
+        return collect(g, &step, trips.max(0) as usize, [&carried, captured], &outputs);
     }
     if (0..layers).any(|layer| c.wants(carried.len() + layer)) {
         let error = error!(

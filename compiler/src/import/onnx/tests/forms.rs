@@ -137,13 +137,13 @@ fn a_step_is_computed_in_the_precision_that_is_asked_for() {
     use messages::node;
     const DOUBLE: i64 = 11;
     for (node, step) in [
-        (node("Attention", "x x x", "y").attribute("softmax_precision", &[DOUBLE]), UnaryOp::Exp),
-        (node("RMSNormalization", "x x", "y").attribute("stash_type", &[DOUBLE]), UnaryOp::Rsqrt),
-        (node("LayerNormalization", "x x", "y").attribute("stash_type", &[DOUBLE]), UnaryOp::Rsqrt),
+        (node("Attention", "x x x", "y").attribute("softmax_precision", &[DOUBLE]), "softmax"),
+        (node("RMSNormalization", "x x", "y").attribute("stash_type", &[DOUBLE]), "rsqrt"),
+        (node("LayerNormalization", "x x", "y").attribute("stash_type", &[DOUBLE]), "layer_norm"),
     ] {
         let graph =
             messages::import(messages::model(messages::graph(&[1, 1, 2, 2], &[node]))).unwrap();
-        let (_, found) = graph.nodes().find(|(_, node)| node.op == Op::Unary(step)).unwrap();
+        let (_, found) = graph.nodes().find(|(_, node)| node.op.name() == step).unwrap();
         assert_eq!(found.types[0].element, ElementType::F64);
         assert_eq!(graph.element(graph.results[0]), ElementType::F32);
     }
