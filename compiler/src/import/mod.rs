@@ -81,6 +81,10 @@ pub(crate) fn from_bytes(bytes: &[u8], context: &mut Context) -> Result<Graph> {
     let import: fn(&[u8], &mut Context) -> Result<Graph> = match extension.as_str() {
         _ if mistakes::is_tflite(bytes) => tflite::import,
         "tflite" => tflite::import,
+        "onnx" | "mlir" if context.options.signature.is_some() => {
+            let error = error!("only a TFLite file has signatures to choose from");
+            return Err(error.help("remove `signature`").blame("signature"));
+        }
         "onnx" => onnx::import,
         "mlir" => stablehlo::import,
         _ => {

@@ -45,6 +45,16 @@ def open_index(draw: Draw) -> Case:
     return slices(draw, [([5, 6, 1], {"beginMask": 1, "shrinkAxisMask": 1})])
 
 
+def open_computed_index(draw: Draw) -> Case:
+    """As `open_index`, where the start that is masked is an input."""
+    x, start = draw.input("f32", [8]), draw.graph.input("i32", [1], domain=(1, 7))
+    settings = options("StridedSlice", beginMask=1, shrinkAxisMask=1)
+    draw.apply(
+        "STRIDED_SLICE", [x, start, draw.ints([8]), draw.ints([1])], draw.like(x, []), settings
+    )
+    return Case.drawn(draw, "it takes only constant bounds")
+
+
 def placed_by_inputs(draw: Draw) -> Case:
     """TRANSPOSE_CONV to a shape, SLICE from a start and `x[:, :2, j]` at a `j`, all of them inputs."""
     graph, shape = draw.graph, [1, 4, 4, 1]
@@ -88,6 +98,7 @@ CORNERS: dict[str, Callable[[Draw], Case]] = {
     "transpose_conv_long_stride": long_stride,
     "strided_slice_offset": slice_by_length,
     "strided_slice_open_index": open_index,
+    "strided_slice_open_computed_index": open_computed_index,
     "placed_by_inputs": placed_by_inputs,
     "large_custom_options": large_custom_options,
     "shared_variable": signatures.shared_variable,

@@ -143,6 +143,15 @@ mod tests {
     }
 
     #[test]
+    fn an_index_is_evaluated_once() {
+        let nest = |inner, _| format!("a[{inner}].reshape([1]).shape()[0] - 1");
+        assert_eq!(
+            run("[1f32]", &format!("let a = {};", (0..40).fold("0".into(), nest)), 1),
+            Ok(())
+        );
+    }
+
+    #[test]
     fn the_widths_of_a_pad_are_evaluated_once() {
         let nest = |inner, _| format!("a.pad([[0, {inner}.shape()[0]]], 0.0)");
         assert_eq!(

@@ -60,8 +60,8 @@ impl Builder {
                     format!("axis {axis} has {size} entries, so an index is in `0..{size}`"),
                 ));
             }
-            if literal.dims.is_empty() {
-                let at = self.size(index)?;
+            if let ([], &[Number::Int(at)]) = (&literal.dims[..], &literal.numbers[..]) {
+                let at = at as usize;
                 let layer = self.graph.slice(x, axis, at..at + 1).at(index)?;
                 return self.graph.remove_unit_dims(layer, &[axis]).at(index);
             }

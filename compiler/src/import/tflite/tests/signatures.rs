@@ -36,6 +36,15 @@ fn a_name_that_the_file_lacks_is_the_fault_of_the_option() {
 }
 
 #[test]
+fn another_format_refuses_the_option() {
+    let options = Options { signature: Some("main".into()), ..Options::default() };
+    for model in ["onnx/operators/control/model.onnx", "stablehlo/named/model.mlir"] {
+        let error = import::file(&super::fixtures().join("..").join(model), &options).unwrap_err();
+        assert_eq!(error.option(), Some("signature"), "{model}: {error}");
+    }
+}
+
+#[test]
 fn the_chosen_signature_names_the_ports_whatever_the_others_hold() {
     let graph = import("signatures", Some("store")).unwrap();
     assert_eq!([&*graph.inputs[0].name, &*graph.outputs[0].name], ["store_in", "store_out"]);

@@ -26,6 +26,7 @@ impl Scope<'_, '_> {
         };
         let is_subscript = count <= graph.rank(x)
             && (0..count).all(|axis| (whole | picked) >> axis & 1 == 1)
+            && mask(0)? & picked == 0
             && mask(2)? | mask(3)? == 0
             && graph.element(begin).is_signed_integer()
             && eval::constant(graph, strides)
