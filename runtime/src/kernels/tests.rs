@@ -4,7 +4,7 @@
 //! same treatment under QEMU, from `cargo twins --watch --spoil-weights`.
 
 extern crate std;
-use std::{vec, vec::Vec};
+use std::{fmt::Debug, vec, vec::Vec};
 
 use microfuse_contract::kernels as contract;
 
@@ -52,9 +52,11 @@ fn first<T: Plain>(flash: &'static Constant<BYTES>, count: usize) -> &'static [T
 }
 
 /// Every output must be written, and be the same a row at a time as all at once, from any scratch.
-fn check<K>(channels: [usize; 2], make: impl Fn(Shape, &'static Constant<BYTES>) -> Checked<K>)
-where
-    K: for<'a> Kernel<Reads<'a> = &'a [i8], Write<'a> = &'a mut [i8]>,
+fn check<K, O: Plain + From<i8> + PartialEq + Debug>(
+    channels: [usize; 2],
+    make: impl Fn(Shape, &'static Constant<BYTES>) -> Checked<K>,
+) where
+    K: for<'a> Kernel<Reads<'a> = &'a [i8], Write<'a> = &'a mut [O]>,
 {
     for (shape, flash) in
         shapes(channels).into_iter().flat_map(|shape| FLASH.iter().map(move |flash| (shape, flash)))
@@ -68,7 +70,7 @@ where
             let input =
                 &FLASH[2].as_slice()[top * shape.input_row()..][..height * shape.input_row()];
             let mut scratch = vec![garbage as u32; needed.bytes(rows.len()) as usize / 4];
-            let mut output = vec![garbage; rows.len() * row];
+            let mut output = vec![O::from(garbage); rows.len() * row];
             kernel.run(input, &mut output, &mut scratch, rows);
             output
         };
@@ -97,10 +99,13 @@ fn portable_kernels_take_any_weights() {
 
 #[test]
 fn scalar_kernels_take_any_weights() {
-    fn convolution<const PIXELS: usize>(lanes: usize, sparse: bool) {
+    fn convolution<O: Plain + From<i8> + PartialEq + Debug, const PIXELS: usize>(
+        lanes: usize,
+        sparse: bool,
+    ) {
         check([3, 9], |shape, flash| {
             let filter = weights(flash, contract::scalar::convolution(&shape, PIXELS, lanes));
-            scalar::Convolution::<i8, PIXELS>::new(
+            scalar::Convolution::<O, PIXELS>::new(
                 shape,
                 filter,
                 first(flash, 27),
@@ -110,8 +115,9 @@ fn scalar_kernels_take_any_weights() {
             )
         });
     }
-    convolution::<2>(4, false);
-    convolution::<1>(8, true);
+    convolution::<i8, 2>(4, false);
+    convolution::<i8, 1>(8, true);
+    convolution::<i32, 1>(2, true);
     check([5, 10], |shape, flash| {
         let filter = weights(flash, contract::scalar::depthwise(&shape));
         scalar::Depthwise::new(shape, filter, first(flash, 30), LEVELS)

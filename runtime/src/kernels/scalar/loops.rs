@@ -26,7 +26,8 @@ pub(super) unsafe fn spread(job: &Spread) -> u32 {
                 let input = *from as u8 ^ 0x80;
                 *to = input as u16;
                 total = total.wrapping_add(input as u32);
-                (from, to) = (from.add(1), to.add(2));
+                // The second pixel's halfwords end two bytes short of a whole step.
+                (from, to) = (from.add(1), to.wrapping_add(2));
             }
         }
         from = from.wrapping_add(job.skips[0]);
