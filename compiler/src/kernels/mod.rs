@@ -11,7 +11,6 @@ mod floats;
 mod geometry;
 mod helium;
 mod layer;
-mod lowering;
 mod offer;
 mod portable;
 mod quantized;
@@ -25,7 +24,6 @@ mod x86;
 
 use crate::Target;
 pub(crate) use layer::*;
-pub(crate) use lowering::{Batched, Kernel};
 use offer::Cost;
 pub(crate) use offer::{Descriptor, Offer};
 pub(crate) use weights::Weights;
@@ -35,7 +33,7 @@ pub(crate) use weights::Weights;
 const MOST_CHECKED: usize = 1 << 16;
 
 /// Kernels that can run a layer. Each is worth having: none is both slower and larger than another.
-pub(crate) type Candidates = Vec<std::rc::Rc<dyn Kernel>>;
+pub(crate) type Candidates = Vec<Offer>;
 
 /// The kernels of one instruction set.
 trait Backend {
@@ -60,6 +58,5 @@ pub(crate) fn offers(layer: &Layer, target: Target) -> Candidates {
         Target::X86_64 => &[&x86::X86, wide],
     };
     let mut offers = backends.iter().map(|backend| backend.offers(layer));
-    let offers = offers.find(|offers| !offers.is_empty()).unwrap_or_default();
-    offers.into_iter().map(|offer| std::rc::Rc::new(offer) as _).collect()
+    offers.find(|offers| !offers.is_empty()).unwrap_or_default()
 }

@@ -95,8 +95,7 @@ impl Builder<'_> {
         if images > 1 {
             let [input, output] = [x, result].map(|value| task.graph.ty(value).count() / images);
             let spanned = (read.bytes(&(0..rows)).end / task.graph.element(x).size()).min(input);
-            let batch =
-                |kernel| Rc::new(kernels::Batched { kernel, input, spanned, output, rows }) as _;
+            let batch = |offer: kernels::Offer| offer.batched([input, spanned, output, rows]);
             candidates = candidates.into_iter().map(batch).collect();
             (rows, read) = (images, Access::by_rows(read.view, images));
         }

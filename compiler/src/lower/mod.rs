@@ -161,7 +161,7 @@ pub(crate) enum Work {
 }
 
 impl Work {
-    pub fn candidates(&self) -> &[Rc<dyn crate::kernels::Kernel>] {
+    pub fn candidates(&self) -> &[crate::kernels::Offer] {
         match self {
             Self::Kernel(candidates) => candidates,
             _ => &[],

@@ -32,9 +32,10 @@ fn copying_kernel(mischief: &str) -> Case {
         use microfuse::__rt as rt;
         static WEIGHTS: rt::Constant<5> = rt::Constant([0; 5]);
         struct Kernel(&'static [u8]);
-        impl rt::Layer for Kernel {{
-            type Input = u8;
-            type Output = u8;
+        impl rt::Kernel for Kernel {{
+            type Reads<'a> = &'a [u8];
+            type Write<'a> = &'a mut [u8];
+            const USES_SCRATCH: bool = true;
             fn run(&self, input: &[u8], output: &mut [u8], scratch: &mut [u32], _: Range<usize>) {{
                 output.iter_mut().zip(input).for_each(|(to, from)| *to = *from);
                 let (input, weights) = (input.as_ptr().cast_mut(), self.0.as_ptr());
@@ -47,9 +48,10 @@ fn copying_kernel(mischief: &str) -> Case {
         const fn span(origin: isize) -> rt::Span {{
             rt::Span {{ origin, drift: 0, pitch: 8, low: 0, high: 8, bytes: 8 }}
         }}
-        static CALL: rt::LayerCall<Kernel> = rt::LayerCall {{
-            kernel: Kernel(WEIGHTS.as_slice()), input: span(0), output: span(8), scratch: 16..24,
-        }};
+        const SCRATCH: rt::kernels::Scratch = rt::kernels::Scratch::fixed(8);
+        static CALL: rt::Call<Kernel, 1> = rt::Call::new(
+            rt::kernels::Checked::new(Kernel(WEIGHTS.as_slice()), SCRATCH), [span(0)], span(8), 16..24, 1,
+        );
         pub struct Model(rt::Arena<24>);
         impl Model {{
             const RAM_BYTES: usize = 24;
