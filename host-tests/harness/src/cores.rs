@@ -2,8 +2,10 @@
 
 use std::{fmt, path::Path, process::Command};
 
+use clap::ValueEnum;
+
 /// Where cases run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Core {
     /// This computer
     Host,
@@ -13,12 +15,16 @@ pub enum Core {
     M3,
     /// Armv7E-M, with DSP and an FPU
     M4,
+    /// Armv7E-M, with DSP, and its FPU left off
+    M4Soft,
     /// Armv7E-M, with DSP and a double-precision FPU
     M7,
     /// Armv8-M Mainline, with DSP and an FPU
     M33,
     /// Armv8.1-M, with Helium
     M55,
+    /// Armv8.1-M, with Helium for integers only
+    M55Integer,
     /// RV32IMAC
     Riscv32,
 }
@@ -34,7 +40,8 @@ impl Core {
             Core::M0 => "thumbv6m-none-eabi",
             Core::M3 => "thumbv7m-none-eabi",
             Core::M4 | Core::M7 => "thumbv7em-none-eabihf",
-            Core::M33 | Core::M55 => "thumbv8m.main-none-eabihf",
+            Core::M4Soft => "thumbv7em-none-eabi",
+            Core::M33 | Core::M55 | Core::M55Integer => "thumbv8m.main-none-eabihf",
             Core::Riscv32 => "riscv32imac-unknown-none-elf",
         }
     }
@@ -45,6 +52,7 @@ impl Core {
             Core::Host => vec![],
             Core::M7 => vec![link, "-Ctarget-cpu=cortex-m7"],
             Core::M55 => vec![link, "-Ctarget-cpu=cortex-m55"],
+            Core::M55Integer => vec![link, "-Ctarget-cpu=cortex-m55", "-Ctarget-feature=-mve.fp"],
             Core::Riscv32 => vec!["-Clink-arg=-Tmemory.x", link],
             _ => vec![link],
         }
@@ -55,7 +63,7 @@ impl Core {
         let (flash, flash_size, ram, more) = match self {
             Core::M33 => (0x1000_0000_u32, "4M", 0x3800_0000_u32, ""),
             // The vectors must be in the 512 KiB at 0; the rest goes to the 8 MiB of QSPI flash.
-            Core::M55 => (0, "0x28800000", 0x6000_0000, "_stext = 0x28000000;"),
+            Core::M55 | Core::M55Integer => (0, "0x28800000", 0x6000_0000, "_stext = 0x28000000;"),
             Core::Riscv32 => (0x8000_0000, "8M", 0x8080_0000, RISCV_REGIONS),
             _ => (0, "4M", 0x2000_0000, ""),
         };
@@ -75,10 +83,10 @@ impl Core {
                 "microbit -global nrf51-soc.flash-size=4194304 -global nrf51-soc.sram-size=4194304",
             ),
             Core::M3 => ("qemu-system-arm", "mps2-an385"),
-            Core::M4 => ("qemu-system-arm", "mps2-an386"),
+            Core::M4 | Core::M4Soft => ("qemu-system-arm", "mps2-an386"),
             Core::M7 => ("qemu-system-arm", "mps2-an500"),
             Core::M33 => ("qemu-system-arm", "mps2-an505"),
-            Core::M55 => ("qemu-system-arm", "mps3-an547"),
+            Core::M55 | Core::M55Integer => ("qemu-system-arm", "mps3-an547"),
             Core::Riscv32 => ("qemu-system-riscv32", "virt -bios none"),
         };
         let mut command = Command::new(emulator);
@@ -99,6 +107,6 @@ REGION_ALIAS("REGION_STACK", RAM);"#;
 
 impl fmt::Display for Core {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&format!("{self:?}").to_lowercase())
+        f.write_str(self.to_possible_value().ok_or(fmt::Error)?.get_name())
     }
 }

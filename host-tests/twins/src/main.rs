@@ -82,7 +82,9 @@ fn own_target(core: Core) -> Target {
         Core::M0 => Target::ArmV6M,
         Core::M3 | Core::Riscv32 => Target::Scalar,
         Core::M4 | Core::M7 | Core::M33 => Target::Dsp { fpu: true },
+        Core::M4Soft => Target::Dsp { fpu: false },
         Core::M55 => Target::Helium { fpu: true },
+        Core::M55Integer => Target::Helium { fpu: false },
     }
 }
 
