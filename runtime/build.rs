@@ -24,6 +24,7 @@ fn main() -> io::Result<()> {
         ("microfuse_dsp", processor.assembles(Family::Dsp)),
         ("microfuse_helium", processor.assembles(Family::Helium)),
         ("microfuse_fpu", processor.has_fpu()),
+        ("microfuse_floats_fault", processor.floats_fault()),
         ("microfuse_vectorises", processor.vectorises()),
     ] {
         println!("cargo::rustc-check-cfg=cfg({name})");

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use microfuse_compiler::Target;
+use microfuse_compiler::{Graph, Options, Target, compile};
 
 const MAINLINE: &str = "thumbv8m.main-none-eabihf";
 
@@ -91,5 +91,14 @@ mod command {
     fn a_mistyped_target_shows_before_the_model_is_read() {
         let error = inspect(&["absent.tflite", "--target", "thumbv7em-none-eabihff"]).unwrap_err();
         assert!(error.contains("did you mean thumbv7em-none-eabihf?"), "{error}");
+    }
+}
+
+#[test]
+fn only_a_model_that_computes_in_floats_asks_for_them() {
+    for (name, asks) in [("float", true), ("digits", false), ("waveform", false)] {
+        let path = format!("{}/../boards/models/{name}/model.tflite", env!("CARGO_MANIFEST_DIR"));
+        let program = compile(&Graph::import(path, None).unwrap(), &Options::default()).unwrap();
+        assert_eq!(program.to_rust("Model").unwrap().contains("require_floats"), asks, "{name}");
     }
 }

@@ -65,7 +65,7 @@ pub mod __rt {
         operands::{Lender, ReadCell, Role},
         plain::Plain,
         profile::{empty_profile, run_profiled},
-        scalar::{Integer, dequantize, max, max_f32, min, quantize, unvectorised},
+        scalar::{Integer, dequantize, max, max_f32, min, quantize, require_floats, unvectorised},
         self_test::{Check, Expected, Noise, Stored, check_weights, self_test},
         stepwise::{Cursor, Instruction, run_async, run_rest},
     };

@@ -165,6 +165,18 @@ fn unfused(real: f32) -> f32 {
     real
 }
 
+/// Stops the build of a model that computes in floats, where those would fault.
+#[allow(clippy::assertions_on_constants, reason = "only such a model evaluates it")]
+pub const fn require_floats() {
+    assert!(
+        !cfg!(microfuse_floats_fault),
+        "this model or its `predict` uses floats, and the rustflags make rustc use the FPU, which start-up \
+         code for a soft-float target leaves off; build for the `eabihf` target, or add \
+         `-Ctarget-feature=-fpregs`, or enable the FPU before `main` and add \
+         `--cfg microfuse_coprocessor_on`"
+    );
+}
+
 /// As TFLite quantises: ties away from zero, saturating, and NaN to the zero point.
 pub fn quantize<T: Integer, const COUNT: usize>(
     from: &[f32; COUNT],
@@ -172,6 +184,7 @@ pub fn quantize<T: Integer, const COUNT: usize>(
     scale: f32,
     zero_point: i32,
 ) {
+    const { require_floats() };
     for (stored, real) in to.iter_mut().zip(from) {
         let steps = crate::math::precise::round(real / scale) as i32;
         *stored = T::saturate(i64::from(steps) + i64::from(zero_point));
@@ -185,6 +198,7 @@ pub fn dequantize<T: Integer, const COUNT: usize>(
     scale: f32,
     zero_point: i32,
 ) {
+    const { require_floats() };
     for (real, stored) in to.iter_mut().zip(from) {
         let steps = stored.widen().wrapping_sub(zero_point.into());
         // A 64-bit conversion is a library call on every microcontroller.

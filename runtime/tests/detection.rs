@@ -125,6 +125,8 @@ fn assert_rustc_agrees(triple: &str, flags: &str) {
     assert_eq!(ours.vectorises(), mve, "Helium for {triple} {flags}");
     if triple.ends_with("eabihf") {
         assert_eq!(ours.has_fpu(), fpu, "the FPU for {triple} {flags}");
+    } else {
+        assert_eq!(ours.floats_fault(), fpu, "the FPU for {triple} {flags}");
     }
     if triple == HARD && mve {
         let lob = ["\tle\t", "\tletp\t"].iter().any(|it| assembly.contains(it));

@@ -230,6 +230,7 @@ impl Code {
         }
     }
 
+    /// They are `inline`, so that only firmware that calls them needs floats to work.
     fn predictions(&self) -> TokenStream {
         let (inputs, outputs) = (variables(&self.inputs), variables(&self.outputs));
         let given = types(&self.inputs, &quote!(&), Port::float_array);
@@ -249,6 +250,7 @@ impl Code {
         let (results, placed) = (bundle(&outputs), bundle(&output_places));
         quote! {
             /// As [`run`](Self::run), with `f32` for every quantised tensor.
+            #[inline]
             pub fn predict(&mut self, #(#inputs: #given),*) -> #prediction {
                 #(let mut #outputs = #zeros;)*
                 self.predict_into(#(#inputs,)* #(&mut #outputs),*);
@@ -256,6 +258,7 @@ impl Code {
             }
 
             /// As [`predict`](Self::predict), with nothing on the stack.
+            #[inline]
             pub fn predict_into(&mut self, #(#inputs: #given,)* #(#outputs: #wanted),*) {
                 load_with(self, |#(#input_places),*| { #(#loads)* });
                 let #placed = complete(self);
@@ -345,6 +348,7 @@ impl Code {
                     self.run_with(|#(#names),*| fill(#all))
                 }
 
+                #[inline]
                 fn predict(&mut self, #all: Self::FloatInput<'_>) -> Self::Prediction { self.predict(#(#names),*) }
             }
         }

@@ -45,7 +45,13 @@ pub(crate) fn run(
     let statics = weights.items(options.weights_section.as_deref());
     let (names, kernel_count) = (kernels.names(), kernels.calls.len());
     let (arena_bytes, count) = (number(plan.arena.end), number(kernel_count));
+    let floats = has_floats(graph).then(|| {
+        quote!(
+            const _: () = rt::require_floats();
+        )
+    });
     let internals = quote! {
+        #floats
         type __Arena = rt::Arena<#arena_bytes>;
 
         /// Sets the state to its initial value, if that has not been done since `new` or `reset`.
@@ -88,4 +94,11 @@ fn number(value: usize) -> Literal {
 /// As [`number`], for one that may be negative.
 fn signed(value: isize) -> Literal {
     Literal::isize_unsuffixed(value)
+}
+
+fn has_floats(graph: &Graph) -> bool {
+    graph.nodes().any(|(_, node)| {
+        node.types.iter().any(|ty| ty.element.is_float())
+            || node.op.subgraphs().into_iter().any(|inner| has_floats(inner))
+    })
 }

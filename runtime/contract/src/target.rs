@@ -87,6 +87,11 @@ impl<'a> Processor<'a> {
         self.is_hard_float() && self.has(FPU)
     }
 
+    /// Whether rustc computes floats on an FPU that nothing is known to enable.
+    pub fn floats_fault(&self) -> bool {
+        self.has(FPU) && !self.coprocessor_on
+    }
+
     /// Whether rustc turns plain loops into Helium's vectors, whichever kernels are chosen.
     pub fn vectorises(&self) -> bool {
         self.has(MVE)
