@@ -10,8 +10,8 @@ use crate::{
     error::{ensure, error},
     fuse,
     generate::{self, Code},
-    import::InputShapes,
-    ir, limits,
+    ir::{self, InputShapes},
+    limits,
     lower::{self, Lowered, TOP},
     memory,
     report::Report,
@@ -117,9 +117,7 @@ fn over_ram_budget(lowered: &Lowered, smallest: &Schedule, budget: usize) -> cra
     let mut error = error!(
         "the model needs {needed} bytes of RAM in its smallest plan, but `ram` allows {allowed}"
     );
-    if let Some(origin) =
-        smallest.stage_at_peak().and_then(|stage| lowered.stages[stage].origins.first())
-    {
+    if let Some(origin) = smallest.job_at_peak().and_then(|job| lowered.jobs[job].origins.first()) {
         error = error.note(format!("that plan has its peak at {origin}"));
     }
     if state_bytes > 0 {

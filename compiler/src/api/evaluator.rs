@@ -9,7 +9,7 @@ use crate::{
 };
 
 /// An operator of the source model, and one of its results.
-type Layer = (String, Constant);
+type Intermediate = (String, Constant);
 
 /// The reference interpreter: slow, and the definition of what generated code must compute.
 ///
@@ -66,7 +66,7 @@ impl<'a> Evaluator<'a> {
 pub fn run_with_layers(
     evaluator: &mut Evaluator,
     inputs: &[Constant],
-) -> Result<(Vec<Constant>, Vec<Layer>)> {
+) -> Result<(Vec<Constant>, Vec<Intermediate>)> {
     let (graph, mut layers) = (evaluator.graph.ir(), Vec::new());
     let shown = operator_results(graph);
     let outputs = evaluator.run_observed(inputs, &mut |id, results| {

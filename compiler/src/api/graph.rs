@@ -12,7 +12,7 @@ use super::{Constant, Port, Quantization, Type};
 use crate::{
     Error, Options, Result,
     error::{ensure, error},
-    import, ir,
+    ir, load,
 };
 
 /// A function from input tensors to output tensors: an imported model, or one built by hand.
@@ -85,7 +85,7 @@ impl Graph {
     /// `signature`, `state` and `max_trips`.
     pub fn import_with(path: impl AsRef<Path>, options: &Options) -> Result<Self> {
         let path = path.as_ref();
-        let (ir, files) = import::file(path, options).map_err(|error| error.at(path.display()))?;
+        let (ir, files) = load::file(path, options).map_err(|error| error.at(path.display()))?;
         Ok(Self { files, ..Self::from_ir(ir) })
     }
 

@@ -4,7 +4,7 @@ use crate::{
     Result,
     error::error,
     eval,
-    import::InputShapes,
+    ir::InputShapes,
     ir::{Graph, Node, Op, Tensor, Type, Value},
 };
 

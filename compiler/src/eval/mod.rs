@@ -7,6 +7,7 @@ mod function;
 mod interval;
 mod movement;
 pub(crate) mod scalar;
+mod tables;
 
 #[cfg(test)]
 mod tests;
@@ -15,6 +16,7 @@ pub(crate) use cost::{multiply_accumulates, work};
 pub(crate) use folding::{Budget, constant};
 pub(crate) use function::ScalarFunction;
 pub(crate) use interval::Interval;
+pub(crate) use tables::softmax_powers;
 
 use crate::{
     Result,

@@ -9,15 +9,15 @@ use super::{nest, number, signed};
 use crate::{
     Math,
     kernels::{Descriptor, Weights},
-    lower::{Access, Lowered, Stage, StageId, Work},
-    memory::{Action, Call, Place, Plan, Sequence},
+    lower::{Access, Job, JobId, Lowered, Work},
+    memory::{Action, Place, Plan, PlannedCall, Sequence},
 };
 
 /// The calls that compute something, numbered in the order of running.
 pub(super) struct Kernels<'a> {
     pub lowered: &'a Lowered,
-    pub calls: Vec<&'a Call>,
-    numbers: HashMap<StageId, usize>,
+    pub calls: Vec<&'a PlannedCall>,
+    numbers: HashMap<JobId, usize>,
 }
 
 impl<'a> Kernels<'a> {
@@ -34,36 +34,36 @@ impl<'a> Kernels<'a> {
             };
             for call in calls {
                 call.nested.iter().for_each(|nested| self.collect(nested));
-                if self.stage(call).result.is_some() {
-                    self.numbers.insert(call.stage, self.calls.len());
+                if self.job(call).result.is_some() {
+                    self.numbers.insert(call.job, self.calls.len());
                     self.calls.push(call);
                 }
             }
         }
     }
 
-    pub fn stage(&self, call: &Call) -> &'a Stage {
-        &self.lowered.stages[call.stage]
+    pub fn job(&self, call: &PlannedCall) -> &'a Job {
+        &self.lowered.jobs[call.job]
     }
 
-    pub fn number(&self, call: &Call) -> usize {
-        self.numbers[&call.stage]
+    pub fn number(&self, call: &PlannedCall) -> usize {
+        self.numbers[&call.job]
     }
 
-    pub fn function(&self, call: &Call) -> Ident {
+    pub fn function(&self, call: &PlannedCall) -> Ident {
         format_ident!("kernel_{}", self.number(call))
     }
 
     /// The runtime's `Band` for `call`.
-    pub fn band(&self, call: &Call) -> TokenStream {
+    pub fn band(&self, call: &PlannedCall) -> TokenStream {
         let (lead, height, rows) =
-            (signed(call.lead), number(call.band), number(self.stage(call).rows));
+            (signed(call.lead), number(call.band), number(self.job(call).rows));
         quote!(rt::Band { lead: #lead, height: #height, rows: #rows })
     }
 
     /// What profiles and self-tests call each kernel.
     pub fn names(&self) -> Vec<String> {
-        self.calls.iter().map(|call| name(self.stage(call))).collect()
+        self.calls.iter().map(|call| name(self.job(call))).collect()
     }
 
     /// The functions, and for each array in `weights` the number of the first kernel that reads it.
@@ -76,20 +76,20 @@ impl<'a> Kernels<'a> {
         (functions, readers)
     }
 
-    fn definition(&self, call: &Call, weights: &mut Weights, math: Math) -> TokenStream {
-        let (stage, function) = (self.stage(call), self.function(call));
-        let doc = format!(" `{}`", super::ports::plain_text(&name(stage)));
+    fn definition(&self, call: &PlannedCall, weights: &mut Weights, math: Math) -> TokenStream {
+        let (job, function) = (self.job(call), self.function(call));
+        let doc = format!(" `{}`", super::ports::plain_text(&name(job)));
         let signature =
             quote!(fn #function(arena: &mut __Arena, step: usize, rows: ::core::ops::Range<usize>));
-        if let Work::Nest(loops) = &stage.work {
+        if let Work::Nest(loops) = &job.work {
             let body = nest::body(loops, call, weights, math);
             return quote!(#[doc = #doc] #[inline(never)] #signature { #body });
         }
-        let Descriptor { ty, value } = stage.work.candidates()[call.kernel].emit(weights);
-        let reads = stage.reads.iter().zip(&call.reads).map(|(read, &place)| span(read, place));
-        let (count, write) = (number(stage.reads.len()), span(&stage.writes[0], call.writes[0]));
+        let Descriptor { ty, value } = job.work.candidates()[call.kernel].emit(weights);
+        let reads = job.reads.iter().zip(&call.reads).map(|(read, &place)| span(read, place));
+        let (count, write) = (number(job.reads.len()), span(&job.writes[0], call.writes[0]));
         let [start, end, rows] =
-            [call.scratch.start, call.scratch.end, call.band.min(stage.rows)].map(number);
+            [call.scratch.start, call.scratch.end, call.band.min(job.rows)].map(number);
         quote! {
             #[doc = #doc]
             #[inline(always)]
@@ -109,11 +109,11 @@ pub(super) fn span(access: &Access, place: Place) -> TokenStream {
     quote!(rt::Span { origin: #origin, drift: #drift, pitch: #pitch, low: #low, high: #high, bytes: #bytes })
 }
 
-/// The stage's operators, and the name of the last, which is that of its output.
-fn name(stage: &Stage) -> String {
+/// The job's operators, and the name of the last, which is that of its output.
+fn name(job: &Job) -> String {
     /// Characters of a name that are kept. Converters make names of hundreds, which would fill flash.
     const LONGEST: usize = 48;
-    let Stage { origins, result, .. } = stage;
+    let Job { origins, result, .. } = job;
     let operators: Vec<_> =
         origins.iter().map(|origin| format!("{} {}", origin.index, origin.operator)).collect();
     let operators = match &operators[..] {

@@ -17,11 +17,16 @@ use crate::{
     ir::ElementType,
     kernels::Weights,
     lower::{Access, nest::*},
-    memory::{Call, Place},
+    memory::{Place, PlannedCall},
 };
 
 /// The body of `fn(arena, step, rows)`.
-pub(super) fn body(nest: &Nest, call: &Call, weights: &mut Weights, math: Math) -> TokenStream {
+pub(super) fn body(
+    nest: &Nest,
+    call: &PlannedCall,
+    weights: &mut Weights,
+    math: Math,
+) -> TokenStream {
     let writer = Writer { nest, call, math };
     let arrays = (!has_loop(&nest.body)).then(|| writer.arrays_of(&nest.body));
     let tables = nest.tables.iter().enumerate().map(|(index, table)| {
@@ -50,7 +55,7 @@ pub(super) fn body(nest: &Nest, call: &Call, weights: &mut Weights, math: Math) 
 
 struct Writer<'a> {
     nest: &'a Nest,
-    call: &'a Call,
+    call: &'a PlannedCall,
     math: Math,
 }
 

@@ -53,11 +53,11 @@ pub(super) fn method(
 ) -> Result<TokenStream> {
     let sums = sums(graph, inputs)?;
     let checks = kernels.calls.iter().map(|call| {
-        let stage = kernels.stage(call);
-        let Some(result) = &stage.result else { return quote!(None) };
+        let job = kernels.job(call);
+        let Some(result) = &job.result else { return quote!(None) };
         // A kernel in a branch that was not taken has no sums, and adds nothing to them on the chip.
         let sums = sums.get(&(&raw const *result.graph, result.value)).copied().unwrap_or_default();
-        let (output, rows) = (span(&stage.writes[0], call.writes[0]), number(stage.rows));
+        let (output, rows) = (span(&job.writes[0], call.writes[0]), number(job.rows));
         let (element, expected) = (format_ident!("{}", format!("{:?}", result.ty().element)), sums.expected(result.ty().element, math));
         quote!(Some(rt::Check { output: #output, element: ::microfuse::ElementType::#element, rows: #rows, expected: #expected }))
     });

@@ -6,7 +6,7 @@ use quote::quote;
 use super::{calls::Kernels, number};
 use crate::{
     lower::Work,
-    memory::{Action, Call, Sequence, Shift},
+    memory::{Action, PlannedCall, Sequence, Shift},
 };
 
 /// Conditions, bodies and branches, for each of which `execute` may hold two words.
@@ -31,9 +31,9 @@ pub(super) fn body(kernels: &Kernels, sequence: &Sequence) -> TokenStream {
 }
 
 /// What a copy has to move, unless the plan has put both ends in one place.
-pub(super) fn copied(kernels: &Kernels, copy: &Call) -> Option<Shift> {
+pub(super) fn copied(kernels: &Kernels, copy: &PlannedCall) -> Option<Shift> {
     let (from, to) = (copy.reads[0].offset(), copy.writes[0].offset());
-    (from != to).then(|| Shift { from, to, bytes: kernels.stage(copy).reads[0].view.bytes })
+    (from != to).then(|| Shift { from, to, bytes: kernels.job(copy).reads[0].view.bytes })
 }
 
 fn shift(Shift { from, to, bytes }: Shift) -> TokenStream {
@@ -53,10 +53,10 @@ fn cell(kernels: &Kernels, element: TokenStream, offset: usize) -> TokenStream {
     quote!(arena.share() #afresh .cells::<#element, #offset, 1>())
 }
 
-fn whole(kernels: &Kernels, call: &Call) -> TokenStream {
-    let stage = kernels.stage(call);
+fn whole(kernels: &Kernels, call: &PlannedCall) -> TokenStream {
+    let job = kernels.job(call);
     let nested: Vec<_> = call.nested.iter().map(|sequence| body(kernels, sequence)).collect();
-    match (&stage.work, nested.split_last()) {
+    match (&job.work, nested.split_last()) {
         (Work::Copy, _) => copied(kernels, call).map(shift).unwrap_or_default(),
         (Work::Loop { limit, .. }, Some((body, condition))) => {
             let (limit, counter) =
@@ -84,7 +84,7 @@ fn whole(kernels: &Kernels, call: &Call) -> TokenStream {
             quote!(match #index.get(0) { #(#numbers => { #others })* _ => { #last } })
         }
         _ => {
-            let (function, rows) = (kernels.function(call), number(stage.rows));
+            let (function, rows) = (kernels.function(call), number(job.rows));
             quote!(#function(arena, 0, 0..#rows);)
         }
     }

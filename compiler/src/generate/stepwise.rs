@@ -6,24 +6,24 @@ use quote::quote;
 use super::{calls::Kernels, number, sequence::copied};
 use crate::{
     lower::Work,
-    memory::{Action, Call, Sequence, Shift},
+    memory::{Action, PlannedCall, Sequence, Shift},
 };
 
 /// Estimated cycles in one slice of work, unless a single row takes more.
 const SLICE_CYCLES: u64 = 50_000;
 
 pub(super) fn table(kernels: &Kernels, sequence: &Sequence) -> Vec<TokenStream> {
-    let mut table = Table { kernels, entries: Vec::new() };
+    let mut table = Listing { kernels, entries: Vec::new() };
     table.sequence(sequence);
     table.entries.into_iter().map(|entry| quote!(rt::Instruction::#entry)).collect()
 }
 
-struct Table<'a> {
+struct Listing<'a> {
     kernels: &'a Kernels<'a>,
     entries: Vec<TokenStream>,
 }
 
-impl Table<'_> {
+impl Listing<'_> {
     fn sequence(&mut self, sequence: &Sequence) {
         for action in &sequence.actions {
             match action {
@@ -46,9 +46,9 @@ impl Table<'_> {
         self.entries.push(quote!(Shift { from: #from, to: #to, bytes: #bytes }));
     }
 
-    fn call(&mut self, call: &Call) {
-        let stage = self.kernels.stage(call);
-        match stage.work {
+    fn call(&mut self, call: &PlannedCall) {
+        let job = self.kernels.job(call);
+        match job.work {
             Work::Copy => {
                 copied(self.kernels, call).into_iter().for_each(|shift| self.shift(shift))
             }
@@ -57,7 +57,7 @@ impl Table<'_> {
             _ => {
                 let kernel = number(self.kernels.number(call));
                 let (run, band) = (self.kernels.function(call), self.kernels.band(call));
-                let rows = SLICE_CYCLES * stage.rows as u64 / call.cycles.max(1);
+                let rows = SLICE_CYCLES * job.rows as u64 / call.cycles.max(1);
                 let slice = number((rows as usize).clamp(1, call.band));
                 self.entries
                     .push(quote!(Call { kernel: #kernel, run: #run, band: #band, slice: #slice }));
@@ -71,7 +71,7 @@ impl Table<'_> {
         self.entries.len() - 1
     }
 
-    fn repeat(&mut self, call: &Call, limit: usize) {
+    fn repeat(&mut self, call: &PlannedCall, limit: usize) {
         let (counter, limit) = (number(call.writes[0].offset()), number(limit));
         self.entries.push(quote!(Clear { counter: #counter }));
         let head = self.reserve();
@@ -90,7 +90,7 @@ impl Table<'_> {
     }
 
     /// The last branch comes first, since it is the one to fall into.
-    fn case(&mut self, call: &Call) {
+    fn case(&mut self, call: &PlannedCall) {
         let index = number(call.reads[0].offset());
         let tests: Vec<_> = call.nested[1..].iter().map(|_| self.reserve()).collect();
         let mut exits = Vec::new();

@@ -131,7 +131,7 @@ fn check(case: &Path, model: &str, budget: u64) -> Result<usize> {
     let facts = fs::read_to_string(case.join("case.json")).unwrap();
     let tolerance = tolerance(&facts);
     let options = Options { input_shapes: Some(shapes), ..import_options(&macro_options(&facts)) };
-    let (graph, _) = import::file(&case.join(model), &options)?;
+    let (graph, _) = crate::load::file(&case.join(model), &options)?;
     ensure!(graph.results.len() == outputs.len(), "the number of outputs differs");
     let mut states = eval::initial_states(&graph);
     let samples = outputs[0].count.min((budget / work(&graph)) as usize);

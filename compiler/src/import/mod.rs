@@ -4,7 +4,6 @@
 
 mod allowance;
 mod extent;
-mod inputs;
 mod loops;
 mod mistakes;
 mod onnx;
@@ -13,20 +12,19 @@ mod tflite;
 mod unsupported;
 
 #[cfg(test)]
-mod cases;
+pub(crate) mod cases;
 
 use std::{
     fs,
     path::{Path, PathBuf},
 };
 
-pub(crate) use inputs::InputShapes;
 pub(crate) use unsupported::Unsupported;
 
 use crate::{
     Options, Result,
     error::{ensure, error},
-    ir::Graph,
+    ir::{Graph, InputShapes},
     limits,
 };
 
@@ -63,19 +61,8 @@ impl<'a> Context<'a> {
     }
 }
 
-/// Imports the model at `path`, and lists the files that it was read from.
-pub(crate) fn file(path: &Path, options: &Options) -> Result<(Graph, Vec<PathBuf>)> {
-    let mut context = Context::new(path, options);
-    let bytes = context.read(path).map_err(|error| match path.is_dir() {
-        true => error
-            .help("name the model file itself; a SavedModel must be converted to `.tflite` first"),
-        false => error,
-    })?;
-    Ok((from_bytes(&bytes, &mut context)?, context.files))
-}
-
 /// Imports a model in the format that the extension of `context.path` names.
-pub(crate) fn from_bytes(bytes: &[u8], context: &mut Context) -> Result<Graph> {
+pub(crate) fn run(bytes: &[u8], context: &mut Context) -> Result<Graph> {
     mistakes::refuse_lookalike(bytes)?;
     let extension = context.path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
     let import: fn(&[u8], &mut Context) -> Result<Graph> = match extension.as_str() {
@@ -96,5 +83,5 @@ pub(crate) fn from_bytes(bytes: &[u8], context: &mut Context) -> Result<Graph> {
     };
     let graph = import(bytes, context)?;
     graph.verify()?;
-    crate::canonicalise::limit_loops(graph, context.options.max_trips)
+    Ok(graph)
 }

@@ -1,4 +1,4 @@
-//! Gives each value a view, and each operation its stages.
+//! Gives each value a view, and each operation its jobs.
 //!
 //! Whatever changes a tensor in place works on a fresh copy, and state is written back by a copy.
 //! The scheduler and the planner then make most of those copies free.
@@ -36,24 +36,24 @@ pub(crate) fn run(graph: &Arc<Graph>, options: &Options) -> Result<Lowered> {
     builder.write_back(next_states, &states);
     builder.lowered.regions[TOP].inputs = inputs;
     builder.lowered.regions[TOP].outputs = [outputs, states].concat();
-    builder.lowered.stages.iter().try_for_each(check_indices)?;
+    builder.lowered.jobs.iter().try_for_each(check_indices)?;
     Ok(builder.lowered)
 }
 
-fn check_indices(stage: &Stage) -> Result<()> {
-    if !matches!(&stage.work, Work::Nest(nest) if nest.overflows) {
+fn check_indices(job: &Job) -> Result<()> {
+    if !matches!(&job.work, Work::Nest(nest) if nest.overflows) {
         return Ok(());
     }
     let error =
         error!("it reaches so far outside its input that an index would not fit in 32 bits")
             .help("reduce its padding, stride or dilation");
-    Err(stage.origins.last().into_iter().fold(error, Error::at))
+    Err(job.origins.last().into_iter().fold(error, Error::at))
 }
 
 pub(super) struct Builder<'a> {
     pub lowered: Lowered,
     pub options: &'a Options,
-    /// The one that new stages and buffers belong to.
+    /// The one that new jobs and buffers belong to.
     pub region: RegionId,
 }
 
@@ -67,31 +67,24 @@ impl Builder<'_> {
         View { buffer: self.lowered.buffers.len() - 1, offset: 0, bytes }
     }
 
-    pub fn push(&mut self, stage: Stage) {
-        self.lowered.regions[self.region].stages.push(self.lowered.stages.len());
-        self.lowered.stages.push(stage);
+    pub fn push(&mut self, job: Job) {
+        self.lowered.regions[self.region].jobs.push(self.lowered.jobs.len());
+        self.lowered.jobs.push(job);
     }
 
-    /// Adds the stage that does `task`.
-    pub fn stage(
-        &mut self,
-        task: &Task,
-        work: Work,
-        rows: usize,
-        reads: Vec<Access>,
-        write: Access,
-    ) {
+    /// Adds the job that does `task`.
+    pub fn job(&mut self, task: &Task, work: Work, rows: usize, reads: Vec<Access>, write: Access) {
         let origin = |value: Value| task.graph.node(value.node).origin.clone();
         let mut origins: Vec<_> = task.nodes().into_iter().filter_map(origin).collect();
         origins.sort();
         origins.dedup();
         let result = Some(Computed { graph: task.graph.clone(), value: task.root });
-        self.push(Stage { work, rows, reads, writes: vec![write], origins, result });
+        self.push(Job { work, rows, reads, writes: vec![write], origins, result });
     }
 
     fn copy(&mut self, from: View, to: View) {
         if from != to && from.bytes > 0 {
-            self.push(Stage {
+            self.push(Job {
                 work: Work::Copy,
                 rows: 1,
                 reads: vec![Access::by_rows(from, 1).in_step()],
@@ -148,7 +141,7 @@ impl Builder<'_> {
         if output.bytes > 0 {
             let nest = nest::build(&task.graph, task.root, &task.leaves, output, form);
             let (rows, reads, write) = (nest.rows, nest.reads.clone(), nest.write);
-            self.stage(task, Work::Nest(Rc::new(nest)), rows, reads, write);
+            self.job(task, Work::Nest(Rc::new(nest)), rows, reads, write);
         }
     }
 
@@ -246,7 +239,7 @@ impl Builder<'_> {
         let output = self.buffer(task.graph.ty(task.root));
         let read = |&view: &View| Access { in_step: works_in_place, ..Access::by_rows(view, rows) };
         let write = if accumulates { Access::whole(output) } else { Access::by_rows(output, rows) };
-        self.stage(task, Work::Kernel(offers), rows, operands.iter().map(read).collect(), write);
+        self.job(task, Work::Kernel(offers), rows, operands.iter().map(read).collect(), write);
         output
     }
 

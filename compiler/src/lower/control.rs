@@ -1,4 +1,4 @@
-//! Loops and cases: one stage that directs regions of its own.
+//! Loops and cases: one job that directs regions of its own.
 
 use std::sync::Arc;
 
@@ -56,6 +56,6 @@ impl Builder<'_> {
         let [reads, writes] =
             [reads, writes].map(|views| views.iter().copied().map(Access::whole).collect());
         let origins = Vec::from_iter(node.origin.clone());
-        self.push(Stage { work, rows: 1, reads, writes, origins, result: None });
+        self.push(Job { work, rows: 1, reads, writes, origins, result: None });
     }
 }

@@ -100,7 +100,7 @@ impl Builder<'_> {
             (rows, read) = (images, Access::by_rows(read.view, images));
         }
         let write = Access::by_rows(output, rows);
-        self.stage(&task.up_to(result), Work::Kernel(candidates), rows, vec![read], write);
+        self.job(&task.up_to(result), Work::Kernel(candidates), rows, vec![read], write);
         (result, output)
     }
 }

@@ -1,6 +1,6 @@
-//! From a fused graph to stages: kernel calls and loop nests that read and write buffers.
+//! From a fused graph to jobs: kernel calls and loop nests that read and write buffers.
 //!
-//! Every stage works on a range of rows, and says which bytes any such range touches. That is all
+//! Every job works on a range of rows, and says which bytes any such range touches. That is all
 //! that the scheduler, the memory planner and the checker know of it.
 
 mod arithmetic;
@@ -18,7 +18,7 @@ pub(crate) use builder::run;
 use crate::{ir::*, kernels::Candidates};
 
 pub(crate) type BufferId = usize;
-pub(crate) type StageId = usize;
+pub(crate) type JobId = usize;
 pub(crate) type RegionId = usize;
 
 /// The region that is the model itself.
@@ -30,7 +30,7 @@ pub(crate) const ALIGNMENT: usize = 8;
 #[derive(Debug, Default)]
 pub(crate) struct Lowered {
     pub buffers: Vec<Buffer>,
-    pub stages: Vec<Stage>,
+    pub jobs: Vec<Job>,
     pub regions: Vec<Region>,
     /// Where each state lives, and its initial value.
     pub states: Vec<(View, Tensor)>,
@@ -79,7 +79,7 @@ impl View {
     }
 }
 
-/// The bytes of a view that each row of a stage touches: `row · pitch + low .. row · pitch + high`,
+/// The bytes of a view that each row of a job touches: `row · pitch + low .. row · pitch + high`,
 /// clamped to the view.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Access {
@@ -118,7 +118,7 @@ impl Access {
 }
 
 #[derive(Debug)]
-pub(crate) struct Stage {
+pub(crate) struct Job {
     pub work: Work,
     pub rows: usize,
     pub reads: Vec<Access>,
@@ -177,12 +177,12 @@ impl Work {
     }
 }
 
-/// A sequence of stages: the model, or part of a loop or a case.
+/// A sequence of jobs: the model, or part of a loop or a case.
 #[derive(Debug, Default)]
 pub(crate) struct Region {
     /// In an order that is correct if no two buffers share a byte.
-    pub stages: Vec<StageId>,
-    /// What the user fills before the first stage.
+    pub jobs: Vec<JobId>,
+    /// What the user fills before the first job.
     pub inputs: Vec<View>,
     /// What must hold its value after the last.
     pub outputs: Vec<View>,

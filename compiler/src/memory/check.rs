@@ -1,6 +1,6 @@
 //! Proves that a plan never overwrites a byte that is still needed.
 //!
-//! It shares nothing with the scheduler or the planner. It runs the stages twice on memory that
+//! It shares nothing with the scheduler or the planner. It runs the jobs twice on memory that
 //! holds names for bytes: once as lowered, whole and with a buffer for every tensor, and once as
 //! planned, step by step in the arena. Every read must find the same names both times.
 
@@ -73,25 +73,25 @@ impl Replay<'_> {
         Ok(())
     }
 
-    fn pass(&mut self, steps: usize, calls: &[Call], slides: &[Shift]) -> Result<()> {
-        let stages = &self.ideal.lowered.stages;
+    fn pass(&mut self, steps: usize, calls: &[PlannedCall], slides: &[Shift]) -> Result<()> {
+        let jobs = &self.ideal.lowered.jobs;
         for call in calls {
             let end = call.lead + (steps * call.band) as isize;
             ensure!(
-                call.lead <= 0 && end >= stages[call.stage].rows as isize,
-                "stage {} skips rows",
-                call.stage
+                call.lead <= 0 && end >= jobs[call.job].rows as isize,
+                "job {} skips rows",
+                call.job
             );
         }
         for step in 0..steps {
             for call in calls {
                 let row = |step: usize| {
-                    (step * call.band).saturating_add_signed(call.lead).min(stages[call.stage].rows)
+                    (step * call.band).saturating_add_signed(call.lead).min(jobs[call.job].rows)
                 };
                 let rows = row(step)..row(step + 1);
                 if !rows.is_empty() {
                     self.call(call, step, &rows).map_err(|error| {
-                        error.at(format_args!("stage {}, rows {rows:?}", call.stage))
+                        error.at(format_args!("job {}, rows {rows:?}", call.job))
                     })?;
                 }
             }
@@ -114,26 +114,26 @@ impl Replay<'_> {
     /// Where read `number` of `call` is, if it holds what it should.
     fn read(
         &self,
-        call: &Call,
+        call: &PlannedCall,
         number: usize,
         step: usize,
         rows: &Range<usize>,
     ) -> Result<Range<usize>> {
-        let bytes = self.ideal.lowered.stages[call.stage].reads[number].bytes(rows);
+        let bytes = self.ideal.lowered.jobs[call.job].reads[number].bytes(rows);
         let range = Self::locate(call.reads[number], step, &bytes)?;
         ensure!(
-            self.arena.read(range.clone()) == self.ideal.reads[call.stage][number].read(bytes),
+            self.arena.read(range.clone()) == self.ideal.reads[call.job][number].read(bytes),
             "operand {number} is not there"
         );
         Ok(range)
     }
 
-    fn call(&mut self, call: &Call, step: usize, rows: &Range<usize>) -> Result<()> {
-        let stage = &self.ideal.lowered.stages[call.stage];
-        let reads = (0..stage.reads.len())
+    fn call(&mut self, call: &PlannedCall, step: usize, rows: &Range<usize>) -> Result<()> {
+        let job = &self.ideal.lowered.jobs[call.job];
+        let reads = (0..job.reads.len())
             .map(|number| self.read(call, number, step, rows))
             .collect::<Result<Vec<_>>>()?;
-        match stage.work {
+        match job.work {
             Work::Copy => {
                 let (from, to) = (&reads[0], call.writes[0].offset());
                 self.shift(Shift { from: from.start, to, bytes: from.len() })
@@ -146,22 +146,22 @@ impl Replay<'_> {
     /// A kernel or a loop nest, whose operands are at `reads`.
     fn compute(
         &mut self,
-        call: &Call,
+        call: &PlannedCall,
         step: usize,
         rows: &Range<usize>,
         reads: &[Range<usize>],
     ) -> Result<()> {
-        let stage = &self.ideal.lowered.stages[call.stage];
-        let bytes = stage.writes[0].bytes(rows);
+        let job = &self.ideal.lowered.jobs[call.job];
+        let bytes = job.writes[0].bytes(rows);
         let output = Self::locate(call.writes[0], step, &bytes)?;
-        let made = Contents::of(Maker::Stage(call.stage, 0), bytes);
-        let accumulates = stage.writes[0].pitch == 0 && rows.start > 0;
+        let made = Contents::of(Maker::Job(call.job, 0), bytes);
+        let accumulates = job.writes[0].pitch == 0 && rows.start > 0;
         ensure!(
             !accumulates || self.arena.read(output.clone()) == made,
             "its running totals are lost"
         );
 
-        let needed = stage
+        let needed = job
             .work
             .candidates()
             .get(call.kernel)
@@ -174,34 +174,34 @@ impl Replay<'_> {
             !reads.iter().chain([&output]).any(|range| overlap(range, &call.scratch)),
             "its scratch overlaps an operand"
         );
-        for (input, access) in reads.iter().zip(&stage.reads) {
+        for (input, access) in reads.iter().zip(&job.reads) {
             let trails = access.in_step && output.start <= input.start && output.end <= input.end;
             ensure!(trails || !overlap(input, &output), "its output overtakes an operand");
         }
-        let size = stage.result.as_ref().map_or(1, |result| result.ty().element.size());
+        let size = job.result.as_ref().map_or(1, |result| result.ty().element.size());
         ensure!(output.start.is_multiple_of(size), "its output is misaligned");
         self.write(call.scratch.clone(), &Contents::default())?;
         self.write(output, &made)
     }
 
     /// A loop or a case. Each region must leave intact whatever the next trip or branch reads.
-    fn direct(&mut self, call: &Call) -> Result<()> {
-        let stage = &self.ideal.lowered.stages[call.stage];
+    fn direct(&mut self, call: &PlannedCall) -> Result<()> {
+        let job = &self.ideal.lowered.jobs[call.job];
         let result = |number: usize| {
-            let view = stage.writes[number].view;
-            let made = Contents::of(Maker::Stage(call.stage, number), 0..view.bytes);
+            let view = job.writes[number].view;
+            let made = Contents::of(Maker::Job(call.job, number), 0..view.bytes);
             (call.writes[number].range(view), made)
         };
         let claim = |replay: &mut Self| {
-            (0..stage.writes.len())
+            (0..job.writes.len())
                 .map(result)
                 .try_for_each(|(range, made)| replay.write(range, &made))
         };
         claim(self)?;
-        for (region, sequence) in stage.work.regions().into_iter().zip(&call.nested) {
+        for (region, sequence) in job.work.regions().into_iter().zip(&call.nested) {
             self.region(region, sequence)?;
-            if let Work::Loop { body, .. } = stage.work {
-                let untouched = if region == body { 1 } else { stage.writes.len() };
+            if let Work::Loop { body, .. } = job.work {
+                let untouched = if region == body { 1 } else { job.writes.len() };
                 let is_intact = |(range, made)| self.arena.read(range) == made;
                 ensure!(
                     (0..untouched).map(result).all(is_intact),
@@ -209,8 +209,8 @@ impl Replay<'_> {
                 );
             }
             claim(self)?;
-            for (number, read) in stage.reads.iter().enumerate() {
-                if !stage.writes.iter().any(|write| write.view == read.view) {
+            for (number, read) in job.reads.iter().enumerate() {
+                if !job.writes.iter().any(|write| write.view == read.view) {
                     self.read(call, number, 0, &(0..1))?;
                 }
             }

@@ -2,15 +2,15 @@
 
 use std::ops::Range;
 
-use crate::lower::StageId;
+use crate::lower::JobId;
 
 /// A tensor, by who made it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Maker {
     Input(usize),
     State(usize),
-    /// A stage, and which of its writes.
-    Stage(StageId, usize),
+    /// A job, and which of its writes.
+    Job(JobId, usize),
 }
 
 /// The bytes at `start..end` are those of `maker`'s tensor from `first` on.

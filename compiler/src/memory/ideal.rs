@@ -1,11 +1,11 @@
-//! The run in which nothing is shared: each stage whole, and a buffer for every tensor.
+//! The run in which nothing is shared: each job whole, and a buffer for every tensor.
 
 use super::contents::{Contents, Maker};
 use crate::lower::*;
 
 pub(super) struct Ideal<'a> {
     pub lowered: &'a Lowered,
-    /// What each stage's reads found.
+    /// What each job's reads found.
     pub reads: Vec<Vec<Contents>>,
     /// What each region's outputs held at its end.
     pub outputs: Vec<Vec<Contents>>,
@@ -24,7 +24,7 @@ impl<'a> Ideal<'a> {
     pub fn run(lowered: &'a Lowered) -> Self {
         let mut ideal = Self {
             lowered,
-            reads: vec![Vec::new(); lowered.stages.len()],
+            reads: vec![Vec::new(); lowered.jobs.len()],
             outputs: vec![Vec::new(); lowered.regions.len()],
             buffers: vec![Contents::default(); lowered.buffers.len()],
         };
@@ -43,25 +43,25 @@ impl<'a> Ideal<'a> {
         self.buffers[view.buffer].write(view.offset..view.offset + view.bytes, contents);
     }
 
-    /// Marks everything that stage `id` writes as its own.
-    fn claim(&mut self, id: StageId) {
-        for (number, Access { view, .. }) in self.lowered.stages[id].writes.iter().enumerate() {
-            self.write(*view, &Contents::of(Maker::Stage(id, number), 0..view.bytes));
+    /// Marks everything that job `id` writes as its own.
+    fn claim(&mut self, id: JobId) {
+        for (number, Access { view, .. }) in self.lowered.jobs[id].writes.iter().enumerate() {
+            self.write(*view, &Contents::of(Maker::Job(id, number), 0..view.bytes));
         }
     }
 
     fn region(&mut self, region: RegionId) {
-        let Region { stages, outputs, .. } = &self.lowered.regions[region];
-        for &id in stages {
-            let stage = &self.lowered.stages[id];
-            self.reads[id] = stage.reads.iter().map(|read| self.read(read.view)).collect();
-            if let Work::Copy = stage.work {
-                self.write(stage.writes[0].view, &self.reads[id][0].clone());
+        let Region { jobs, outputs, .. } = &self.lowered.regions[region];
+        for &id in jobs {
+            let job = &self.lowered.jobs[id];
+            self.reads[id] = job.reads.iter().map(|read| self.read(read.view)).collect();
+            if let Work::Copy = job.work {
+                self.write(job.writes[0].view, &self.reads[id][0].clone());
                 continue;
             }
             // A loop's body starts from values that are the loop's own, and so does what follows.
             self.claim(id);
-            for nested in stage.work.regions() {
+            for nested in job.work.regions() {
                 self.region(nested);
                 self.claim(id);
             }

@@ -16,7 +16,7 @@ pub(crate) use check::check;
 pub(crate) use place::{run, state_bytes};
 pub(crate) use width::check_width;
 
-use crate::lower::{StageId, View};
+use crate::lower::{JobId, View};
 
 /// Whether two ranges of the arena share a byte.
 pub(crate) fn overlap(a: &Range<usize>, b: &Range<usize>) -> bool {
@@ -49,7 +49,7 @@ pub(crate) enum Action {
     /// Moves a buffer, to close a gap.
     Shift(Shift),
     /// For each of `steps`: every call in turn, then every slide.
-    Pass { steps: usize, calls: Vec<Call>, slides: Vec<Shift> },
+    Pass { steps: usize, calls: Vec<PlannedCall>, slides: Vec<Shift> },
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -60,20 +60,20 @@ pub(crate) struct Shift {
 }
 
 #[derive(Debug)]
-pub(crate) struct Call {
-    pub stage: StageId,
+pub(crate) struct PlannedCall {
+    pub job: JobId,
     /// At step `t` it computes the `band` rows from `t · band + lead`, as far as they exist.
     pub band: usize,
     pub lead: isize,
-    /// Among the stage's candidates, if it has any.
+    /// Among the job's candidates, if it has any.
     pub kernel: usize,
     /// Estimated, over all its rows.
     pub cycles: u64,
-    /// One for each of the stage's reads, and of its writes.
+    /// One for each of the job's reads, and of its writes.
     pub reads: Vec<Place>,
     pub writes: Vec<Place>,
     pub scratch: Range<usize>,
-    /// One for each region that the stage directs.
+    /// One for each region that the job directs.
     pub nested: Vec<Sequence>,
 }
 

@@ -101,9 +101,9 @@ impl Placer<'_> {
         Action::Pass { steps: pass.steps, calls, slides: slides.collect() }
     }
 
-    fn call(&mut self, member: &Member, pass: &Pass, workspace: usize) -> Call {
-        let &Member { stage: id, band, lead, kernel, cycles, .. } = member;
-        let stage = &self.lowered.stages[id];
+    fn call(&mut self, member: &Member, pass: &Pass, workspace: usize) -> PlannedCall {
+        let &Member { job: id, band, lead, kernel, cycles, .. } = member;
+        let job = &self.lowered.jobs[id];
         let place = |access: &Access| {
             let view = self.aliases.resolve(access.view);
             match pass.lines.iter().find(|line| line.buffer == view.buffer) {
@@ -115,11 +115,11 @@ impl Placer<'_> {
             }
         };
         let [reads, writes] =
-            [&stage.reads, &stage.writes].map(|accesses| accesses.iter().map(place).collect());
+            [&job.reads, &job.writes].map(|accesses| accesses.iter().map(place).collect());
         let Range { start, end } = member.scratch;
         let scratch = if start == end { 0..0 } else { workspace + start..workspace + end };
-        let regions = stage.work.regions().into_iter();
+        let regions = job.work.regions().into_iter();
         let nested = regions.map(|region| self.region(region, scratch.start).1).collect();
-        Call { stage: id, band, lead, kernel, cycles, reads, writes, scratch, nested }
+        PlannedCall { job: id, band, lead, kernel, cycles, reads, writes, scratch, nested }
     }
 }

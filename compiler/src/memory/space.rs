@@ -14,7 +14,7 @@ use crate::{
 
 /// Bytes that are taken. The workspace of the current pass is no buffer.
 #[derive(Clone, Copy)]
-pub(super) struct Block {
+pub(super) struct Taken {
     pub buffer: Option<BufferId>,
     pub offset: usize,
     bytes: usize,
@@ -25,13 +25,13 @@ pub(super) struct Block {
 pub(super) struct Space {
     pub bounds: Range<usize>,
     /// By offset.
-    pub blocks: Vec<Block>,
+    pub blocks: Vec<Taken>,
 }
 
 impl Space {
     pub fn insert(&mut self, buffer: Option<BufferId>, offset: usize, bytes: usize) {
         let position = self.blocks.partition_point(|block| block.offset < offset);
-        self.blocks.insert(position, Block { buffer, offset, bytes });
+        self.blocks.insert(position, Taken { buffer, offset, bytes });
     }
 
     fn position(&self, buffer: Option<BufferId>) -> Option<usize> {
@@ -69,7 +69,7 @@ impl Space {
     /// Moves the blocks before `split` to the bottom, and the others to the top.
     fn compact(&mut self, split: usize) -> Vec<Shift> {
         let mut shifts = Vec::new();
-        let mut shift = |block: &mut Block, to: usize| {
+        let mut shift = |block: &mut Taken, to: usize| {
             if block.offset != to {
                 shifts.push(Shift { from: block.offset, to, bytes: block.bytes });
             }

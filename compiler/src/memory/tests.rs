@@ -21,12 +21,11 @@ fn smallest(body: &str) -> (Lowered, Plan) {
 
 /// The bytes that copies and moves shift, counting each once.
 fn copied_bytes(lowered: &Lowered, sequence: &Sequence) -> usize {
-    let in_call = |call: &Call| {
-        let stage = &lowered.stages[call.stage];
-        let moves =
-            matches!(stage.work, Work::Copy) && call.reads[0].origin != call.writes[0].origin;
+    let in_call = |call: &PlannedCall| {
+        let job = &lowered.jobs[call.job];
+        let moves = matches!(job.work, Work::Copy) && call.reads[0].origin != call.writes[0].origin;
         call.nested.iter().map(|nested| copied_bytes(lowered, nested)).sum::<usize>()
-            + if moves { stage.reads[0].view.bytes } else { 0 }
+            + if moves { job.reads[0].view.bytes } else { 0 }
     };
     let in_action = |action: &Action| match action {
         Action::Shift(shift) => shift.bytes,
@@ -169,7 +168,7 @@ fn a_budget_takes_the_fastest_plan_that_fits() {
 
 #[test]
 fn the_checker_finds_each_kind_of_fault() {
-    type Fault = fn(&mut usize, &mut Vec<Call>, &mut Vec<Shift>);
+    type Fault = fn(&mut usize, &mut Vec<PlannedCall>, &mut Vec<Shift>);
     let faults: [(Fault, &str); 6] = [
         (|steps, _, _| *steps -= 1, "skips rows"),
         (|_, _, slides| slides[0].bytes -= 1, "operand 0 is not there"),

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::{Block, BlockKind, Kernel};
 use crate::{
-    lower::{Lowered, RegionId, Stage, TOP, Work},
-    memory::{Action, Call, Plan, Sequence, overlap},
+    lower::{Job, Lowered, RegionId, TOP, Work},
+    memory::{Action, Plan, PlannedCall, Sequence, overlap},
 };
 
 pub(super) fn run(lowered: &Lowered, plan: &Plan) -> (Vec<Kernel>, Vec<Block>) {
@@ -38,8 +38,8 @@ struct Live {
 }
 
 impl<'a> Survey<'a> {
-    fn stage(&self, call: &Call) -> &'a Stage {
-        &self.lowered.stages[call.stage]
+    fn job(&self, call: &PlannedCall) -> &'a Job {
+        &self.lowered.jobs[call.job]
     }
 
     /// The part of `live` that shares a byte with `bytes`.
@@ -88,17 +88,17 @@ impl<'a> Survey<'a> {
         }
     }
 
-    fn pass(&mut self, calls: &[Call]) {
-        let (call, stage) = (&calls[0], self.stage(&calls[0]));
-        match stage.work {
+    fn pass(&mut self, calls: &[PlannedCall]) {
+        let (call, job) = (&calls[0], self.job(&calls[0]));
+        match job.work {
             Work::Copy => {
-                self.shift(call.reads[0].range(stage.reads[0].view), call.writes[0].offset());
+                self.shift(call.reads[0].range(job.reads[0].view), call.writes[0].offset());
             }
             Work::Loop { .. } | Work::Case(_) => {
-                for (region, nested) in stage.work.regions().into_iter().zip(&call.nested) {
+                for (region, nested) in job.work.regions().into_iter().zip(&call.nested) {
                     self.sequence(nested, region);
                 }
-                for (read, place) in stage.reads.iter().zip(&call.reads) {
+                for (read, place) in job.reads.iter().zip(&call.reads) {
                     self.read(place.range(read.view), self.kernels.len());
                 }
             }
@@ -106,7 +106,7 @@ impl<'a> Survey<'a> {
         }
     }
 
-    fn members(&mut self, calls: &[Call]) {
+    fn members(&mut self, calls: &[PlannedCall]) {
         let pass = self.kernels.len()..self.kernels.len() + calls.len();
         // Every read comes first, since an output may overlap an input that a later member reads.
         for (position, call) in calls.iter().enumerate() {
@@ -119,7 +119,7 @@ impl<'a> Survey<'a> {
                 self.blocks.push(Block { kind: BlockKind::Scratch, bytes, kernels });
             }
             let (kind, bytes) = match call.writes[0].drift {
-                0 => (BlockKind::Tensor, call.writes[0].range(self.stage(call).writes[0].view)),
+                0 => (BlockKind::Tensor, call.writes[0].range(self.job(call).writes[0].view)),
                 _ => (BlockKind::Line, self.line(call, calls)),
             };
             self.open(kind, bytes, pass.start, vec![number]);
@@ -128,11 +128,11 @@ impl<'a> Survey<'a> {
     }
 
     /// From the first byte that any member reads of `writer`'s line buffer to the last that it writes.
-    fn line(&self, writer: &Call, calls: &[Call]) -> Range<usize> {
-        let write = self.stage(writer).writes[0];
+    fn line(&self, writer: &PlannedCall, calls: &[PlannedCall]) -> Range<usize> {
+        let write = self.job(writer).writes[0];
         let start = writer.writes[0].origin + writer.lead * write.pitch as isize;
         let reads = calls.iter().flat_map(|call| {
-            let reads = self.stage(call).reads.iter().zip(&call.reads);
+            let reads = self.job(call).reads.iter().zip(&call.reads);
             let of_line = reads.filter(|(read, _)| read.view.buffer == write.view.buffer);
             of_line.map(|(read, place)| place.origin + call.lead * read.pitch as isize + read.low)
         });
@@ -140,10 +140,15 @@ impl<'a> Survey<'a> {
     }
 
     /// The kernels whose outputs `call` reads. It follows `earlier` in a pass of these `kernels`.
-    fn inputs(&mut self, call: &Call, earlier: &[Call], kernels: &Range<usize>) -> Vec<usize> {
+    fn inputs(
+        &mut self,
+        call: &PlannedCall,
+        earlier: &[PlannedCall],
+        kernels: &Range<usize>,
+    ) -> Vec<usize> {
         let mut inputs = Vec::new();
-        for (read, place) in self.stage(call).reads.iter().zip(&call.reads) {
-            let writes_it = |other| self.stage(other).writes[0].view.buffer == read.view.buffer;
+        for (read, place) in self.job(call).reads.iter().zip(&call.reads) {
+            let writes_it = |other| self.job(other).writes[0].view.buffer == read.view.buffer;
             match earlier.iter().position(writes_it) {
                 Some(member) => inputs.push(kernels.start + member),
                 None if place.drift == 0 => {
@@ -157,17 +162,17 @@ impl<'a> Survey<'a> {
         inputs
     }
 
-    fn kernel(&self, call: &Call, inputs: Vec<usize>) -> Kernel {
-        let stage = self.stage(call);
-        let tuned = stage.work.candidates().get(call.kernel);
+    fn kernel(&self, call: &PlannedCall, inputs: Vec<usize>) -> Kernel {
+        let job = self.job(call);
+        let tuned = job.work.candidates().get(call.kernel);
         Kernel {
-            operators: stage.origins.iter().map(ToString::to_string).collect(),
+            operators: job.origins.iter().map(ToString::to_string).collect(),
             code_path: tuned.map_or("loop".into(), |kernel| kernel.name()),
-            output: stage.result.as_ref().map(|result| result.ty().to_string()).unwrap_or_default(),
+            output: job.result.as_ref().map(|result| result.ty().to_string()).unwrap_or_default(),
             inputs,
             pass: self.passes,
-            rows: stage.rows,
-            band: call.band.min(stage.rows),
+            rows: job.rows,
+            band: call.band.min(job.rows),
             scratch_bytes: call.scratch.len(),
             estimated_cycles: call.cycles,
         }

@@ -11,7 +11,7 @@ use crate::lower::*;
 #[derive(Debug)]
 pub(crate) struct Aliases(Vec<Option<View>>);
 
-/// One stage's use of some bytes.
+/// One job's use of some bytes.
 #[derive(Clone, Copy)]
 struct Touch {
     position: usize,
@@ -36,18 +36,18 @@ impl Aliases {
         view
     }
 
-    /// Whether `stage` is a copy that has nothing left to do.
-    pub fn removes(&self, stage: &Stage) -> bool {
-        matches!(stage.work, Work::Copy)
-            && self.resolve(stage.reads[0].view) == self.resolve(stage.writes[0].view)
+    /// Whether `job` is a copy that has nothing left to do.
+    pub fn removes(&self, job: &Job) -> bool {
+        matches!(job.work, Work::Copy)
+            && self.resolve(job.reads[0].view) == self.resolve(job.writes[0].view)
     }
 
     fn find_in(&mut self, lowered: &Lowered, id: RegionId) {
         let region = &lowered.regions[id];
-        let stage_at = |position: usize| &lowered.stages[region.stages[position]];
+        let job_at = |position: usize| &lowered.jobs[region.jobs[position]];
         let mut touches = touches(lowered, region);
-        for position in (0..region.stages.len()).rev() {
-            let Stage { work: Work::Copy, reads, writes, .. } = stage_at(position) else {
+        for position in (0..region.jobs.len()).rev() {
+            let Job { work: Work::Copy, reads, writes, .. } = job_at(position) else {
                 continue;
             };
             let (source, target) = (reads[0].view, self.resolve(writes[0].view));
@@ -62,7 +62,7 @@ impl Aliases {
             let (birth, death) = own.iter().fold((position, position), |(a, b), touch| {
                 (a.min(touch.position), b.max(touch.position))
             });
-            let producer = stage_at(birth);
+            let producer = job_at(birth);
             let conflicts = |touch: &Touch| match touch.position {
                 at if at < birth || at == position || !touch.view.overlaps(target) => false,
                 at if at == birth && !touch.is_write => {
@@ -89,9 +89,9 @@ fn touches(lowered: &Lowered, region: &Region) -> HashMap<BufferId, Vec<Touch>> 
     let mut record = |position, is_write, &Access { view, in_step, .. }: &Access| {
         touches.entry(view.buffer).or_default().push(Touch { position, view, is_write, in_step });
     };
-    for (position, &stage) in region.stages.iter().enumerate() {
-        lowered.stages[stage].reads.iter().for_each(|read| record(position, false, read));
-        lowered.stages[stage].writes.iter().for_each(|write| record(position, true, write));
+    for (position, &job) in region.jobs.iter().enumerate() {
+        lowered.jobs[job].reads.iter().for_each(|read| record(position, false, read));
+        lowered.jobs[job].writes.iter().for_each(|write| record(position, true, write));
     }
     region.outputs.iter().for_each(|&output| record(usize::MAX, false, &Access::whole(output)));
     touches

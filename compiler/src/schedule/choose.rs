@@ -2,10 +2,10 @@
 
 use super::{Goal, NEARLY_FREE, Pass, draft::Draft, timeline::Timeline};
 
-/// Stages in one pass.
+/// Jobs in one pass.
 const MOST_MEMBERS: usize = 24;
 
-/// Bands into which a pass cuts its last stage. It bounds the time that checking a plan takes.
+/// Bands into which a pass cuts its last job. It bounds the time that checking a plan takes.
 const MOST_BANDS: usize = 256;
 
 /// A pass, in brief.
@@ -49,7 +49,7 @@ pub(super) fn run(timeline: &Timeline, goal: Goal) -> Vec<Pass> {
     passes
 }
 
-/// For each stage, the fewest cycles to get through it within `bytes`, and the last pass of those.
+/// For each job, the fewest cycles to get through it within `bytes`, and the last pass of those.
 fn fastest(offers: &[Vec<Offer>], bytes: usize) -> Vec<Option<(u64, Offer)>> {
     let mut best: Vec<Option<(u64, Offer)>> = Vec::with_capacity(offers.len());
     for ending_here in offers {
@@ -71,22 +71,22 @@ fn fastest(offers: &[Vec<Offer>], bytes: usize) -> Vec<Option<(u64, Offer)>> {
     best
 }
 
-/// For each stage, the passes that end with it.
+/// For each job, the passes that end with it.
 fn offers(timeline: &Timeline) -> Vec<Vec<Offer>> {
     let whole =
-        |last: usize| Draft::new(timeline, last, timeline.items[last].stage.rows, false).price().0;
-    // Streaming is for saving RAM, so it is of no use above the peak of running each stage whole.
+        |last: usize| Draft::new(timeline, last, timeline.items[last].job.rows, false).price().0;
+    // Streaming is for saving RAM, so it is of no use above the peak of running each job whole.
     let ceiling = (0..timeline.items.len()).map(whole).max().unwrap_or(0);
-    let has_choice = timeline.items.iter().any(|item| item.stage.work.candidates().len() > 1);
+    let has_choice = timeline.items.iter().any(|item| item.job.work.candidates().len() > 1);
     let ending_with = |last: usize| {
         let mut offers = Vec::new();
-        for band in bands(timeline.items[last].stage.rows) {
+        for band in bands(timeline.items[last].job.rows) {
             grow(timeline, last, band, false, ceiling, &mut offers);
             if has_choice {
                 grow(timeline, last, band, true, ceiling, &mut offers);
             }
         }
-        // Of the passes over the same stages, keep those that no other beats on both counts.
+        // Of the passes over the same jobs, keep those that no other beats on both counts.
         offers.sort_by_key(|offer: &Offer| {
             (std::cmp::Reverse(offer.first), offer.bytes, offer.cycles)
         });
@@ -111,7 +111,7 @@ fn grow(
         if bytes <= ceiling {
             offers.push(Offer { first: draft.first(), band, lean, bytes, cycles });
         }
-        if band == timeline.items[last].stage.rows
+        if band == timeline.items[last].job.rows
             || draft.workspace() >= ceiling
             || draft.extend().is_none()
         {

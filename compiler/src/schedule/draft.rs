@@ -1,4 +1,4 @@
-//! Builds a pass from its last stage backward. Each earlier stage gets the band that keeps pace
+//! Builds a pass from its last job backward. Each earlier job gets the band that keeps pace
 //! with its readers, and the least lead that has their rows ready.
 
 use std::ops::Range;
@@ -49,7 +49,7 @@ struct Need {
 }
 
 impl<'a> Draft<'a> {
-    /// A pass of the one stage at `last`.
+    /// A pass of the one job at `last`.
     pub fn new(timeline: &'a Timeline, last: usize, band: usize, lean: bool) -> Self {
         let mut draft = Self {
             timeline,
@@ -78,13 +78,13 @@ impl<'a> Draft<'a> {
         self.lasting_bytes + self.shared_bytes
     }
 
-    /// Adds the stage before the first member, if it can keep pace with the others.
+    /// Adds the job before the first member, if it can keep pace with the others.
     pub fn extend(&mut self) -> Option<()> {
         let position = self.first().checked_sub(1)?;
         let item = &self.timeline.items[position];
-        let last_rows = self.timeline.items[self.pass.end - 1].stage.rows;
+        let last_rows = self.timeline.items[self.pass.end - 1].job.rows;
         let is_written = |usage: &Use| self.written.contains(&usage.access.view.buffer);
-        if item.stage.rows == 1
+        if item.job.rows == 1
             || last_rows == 1
             || self.reads.len() > MOST_READS
             || item.reads.iter().chain(&item.writes).any(is_written)
@@ -94,7 +94,7 @@ impl<'a> Draft<'a> {
         let output = &item.writes[0];
         let readers = &self.reads[self.readers(output.access.view.buffer)];
         if readers.is_empty() {
-            let paced = item.stage.rows * self.pass.members[0].band;
+            let paced = item.job.rows * self.pass.members[0].band;
             return paced
                 .is_multiple_of(last_rows)
                 .then(|| self.admit(position, paced / last_rows, 0, None));
@@ -125,11 +125,11 @@ impl<'a> Draft<'a> {
     fn admit(&mut self, position: usize, band: usize, lead: isize, line: Option<Line>) {
         let item: &'a Item = &self.timeline.items[position];
         let cost = self.timeline.cost(item, band, self.lean);
-        let (rows, height) = (item.stage.rows as isize, band as isize);
+        let (rows, height) = (item.job.rows as isize, band as isize);
         self.steps.start = self.steps.start.min((-lead).div_euclid(height));
         self.steps.end = self.steps.end.max((rows - lead + height - 1).div_euclid(height));
         self.pass.members.push(Member {
-            stage: item.id,
+            job: item.id,
             band,
             lead,
             kernel: cost.kernel,

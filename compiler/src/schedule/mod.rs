@@ -1,4 +1,4 @@
-//! Decides when each stage runs, on how many rows at a time, and with which kernel.
+//! Decides when each job runs, on how many rows at a time, and with which kernel.
 //!
 //! A region becomes a sequence of [`Pass`]es. Each pass knows exactly how many bytes are live while
 //! it runs, and the memory planner can always meet the largest of those figures.
@@ -47,10 +47,10 @@ pub(crate) struct Schedule {
 }
 
 impl Schedule {
-    /// The stage that does most of the work at the peak, if there is any stage.
-    pub fn stage_at_peak(&self) -> Option<StageId> {
+    /// The job that does most of the work at the peak, if there is any job.
+    pub fn job_at_peak(&self) -> Option<JobId> {
         let pass = self.passes.iter().rev().max_by_key(|pass| pass.bytes)?;
-        pass.members.iter().max_by_key(|member| member.cycles).map(|member| member.stage)
+        pass.members.iter().max_by_key(|member| member.cycles).map(|member| member.job)
     }
 }
 

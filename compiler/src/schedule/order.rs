@@ -1,7 +1,7 @@
-//! Orders the stages of a region for a low peak of live bytes.
+//! Orders the jobs of a region for a low peak of live bytes.
 //!
-//! A beam search that may run any stage within a window of the first one not yet run. The window
-//! keeps the time linear, and makes a set of finished stages a position and a mask.
+//! A beam search that may run any job within a window of the first one not yet run. The window
+//! keeps the time linear, and makes a set of finished jobs a position and a mask.
 
 use std::{
     cmp::Reverse,
@@ -14,10 +14,10 @@ use crate::lower::*;
 const WINDOW: usize = u64::BITS as usize;
 const BEAM: usize = 16;
 
-/// A stage, with other stages named by their position in the starting order.
+/// A job, with other jobs named by their position in the starting order.
 #[derive(Default)]
-struct Job {
-    stage: StageId,
+struct Entry {
+    job: JobId,
     after: Vec<usize>,
     /// Indices of the [`Tenant`]s that it touches.
     tenants: Vec<usize>,
@@ -44,44 +44,45 @@ struct Progress {
     trail: (usize, usize),
 }
 
-/// The stages of `region` that have work to do, in the order in which to do it.
-pub(super) fn run(lowered: &Lowered, aliases: &Aliases, region: RegionId) -> Vec<StageId> {
-    let mut stages = lowered.regions[region].stages.clone();
-    stages.retain(|&stage| !aliases.removes(&lowered.stages[stage]));
-    let stages = with_copies_early(lowered, &jobs(lowered, aliases, &stages));
-    let mut jobs = jobs(lowered, aliases, &stages);
-    let tenants = tenants(lowered, aliases, region, &mut jobs);
+/// The jobs of `region` that have work to do, in the order in which to do it.
+pub(super) fn run(lowered: &Lowered, aliases: &Aliases, region: RegionId) -> Vec<JobId> {
+    let mut jobs = lowered.regions[region].jobs.clone();
+    jobs.retain(|&job| !aliases.removes(&lowered.jobs[job]));
+    let jobs = with_copies_early(lowered, &entries(lowered, aliases, &jobs));
+    let mut entries = entries(lowered, aliases, &jobs);
+    let tenants = tenants(lowered, aliases, region, &mut entries);
 
     let live = tenants.iter().filter(|tenant| tenant.is_input).map(|tenant| tenant.bytes).sum();
     let start = Progress { live, ..Progress::default() };
-    let given = (0..jobs.len()).fold(start, |progress, job| progress.run(job, &jobs, &tenants));
-    match search(start, &jobs, &tenants) {
+    let given =
+        (0..entries.len()).fold(start, |progress, entry| progress.run(entry, &entries, &tenants));
+    match search(start, &entries, &tenants) {
         (peak, order) if peak < given.peak => {
-            order.into_iter().map(|job| jobs[job].stage).collect()
+            order.into_iter().map(|entry| entries[entry].job).collect()
         }
-        _ => stages,
+        _ => jobs,
     }
 }
 
 /// Lowering writes state back last, but the sooner that happens, the sooner its source is free.
-fn with_copies_early(lowered: &Lowered, jobs: &[Job]) -> Vec<StageId> {
-    let is_write_back = |job: &Job| {
-        let stage = &lowered.stages[job.stage];
+fn with_copies_early(lowered: &Lowered, entries: &[Entry]) -> Vec<JobId> {
+    let is_write_back = |entry: &Entry| {
+        let job = &lowered.jobs[entry.job];
         let owner = |access: &Access| lowered.buffers[access.view.buffer].owner;
-        matches!(stage.work, Work::Copy) && owner(&stage.writes[0]) < owner(&stage.reads[0])
+        matches!(job.work, Work::Copy) && owner(&job.writes[0]) < owner(&job.reads[0])
     };
-    let mut waiting: Vec<_> = jobs.iter().map(|job| job.after.len()).collect();
-    let mut followers = vec![Vec::new(); jobs.len()];
-    for (number, job) in jobs.iter().enumerate() {
-        job.after.iter().for_each(|&earlier| followers[earlier].push(number));
+    let mut waiting: Vec<_> = entries.iter().map(|entry| entry.after.len()).collect();
+    let mut followers = vec![Vec::new(); entries.len()];
+    for (number, entry) in entries.iter().enumerate() {
+        entry.after.iter().for_each(|&earlier| followers[earlier].push(number));
     }
-    let priority = |job: usize| (is_write_back(&jobs[job]), Reverse(job));
+    let priority = |entry: usize| (is_write_back(&entries[entry]), Reverse(entry));
     let mut ready: BinaryHeap<_> =
-        (0..jobs.len()).filter(|&job| waiting[job] == 0).map(priority).collect();
+        (0..entries.len()).filter(|&entry| waiting[entry] == 0).map(priority).collect();
     let mut order = Vec::new();
-    while let Some((_, Reverse(job))) = ready.pop() {
-        order.push(jobs[job].stage);
-        for &follower in &followers[job] {
+    while let Some((_, Reverse(entry))) = ready.pop() {
+        order.push(entries[entry].job);
+        for &follower in &followers[entry] {
             waiting[follower] -= 1;
             ready.extend((waiting[follower] == 0).then(|| priority(follower)));
         }
@@ -89,16 +90,16 @@ fn with_copies_early(lowered: &Lowered, jobs: &[Job]) -> Vec<StageId> {
     order
 }
 
-/// The reads and writes of one buffer that a later stage may have to wait for.
+/// The reads and writes of one buffer that a later job may have to wait for.
 #[derive(Default)]
 struct History {
     reads: Vec<(usize, View)>,
     writes: Vec<(usize, View)>,
 }
 
-fn jobs(lowered: &Lowered, aliases: &Aliases, stages: &[StageId]) -> Vec<Job> {
+fn entries(lowered: &Lowered, aliases: &Aliases, jobs: &[JobId]) -> Vec<Entry> {
     let mut histories: BTreeMap<BufferId, History> = BTreeMap::new();
-    let job = |(position, &stage): (usize, &StageId)| {
+    let entry = |(position, &job): (usize, &JobId)| {
         let mut after = Vec::new();
         let mut wait_for = |touches: &[(usize, View)], view: View| {
             for &(other, seen) in touches {
@@ -107,12 +108,12 @@ fn jobs(lowered: &Lowered, aliases: &Aliases, stages: &[StageId]) -> Vec<Job> {
                 }
             }
         };
-        for view in lowered.stages[stage].reads.iter().map(|read| aliases.resolve(read.view)) {
+        for view in lowered.jobs[job].reads.iter().map(|read| aliases.resolve(read.view)) {
             let history = histories.entry(view.buffer).or_default();
             wait_for(&history.writes, view);
             history.reads.push((position, view));
         }
-        for view in lowered.stages[stage].writes.iter().map(|write| aliases.resolve(write.view)) {
+        for view in lowered.jobs[job].writes.iter().map(|write| aliases.resolve(write.view)) {
             let history = histories.entry(view.buffer).or_default();
             for touches in [&mut history.reads, &mut history.writes] {
                 wait_for(touches, view);
@@ -123,9 +124,9 @@ fn jobs(lowered: &Lowered, aliases: &Aliases, stages: &[StageId]) -> Vec<Job> {
         }
         after.sort_unstable();
         after.dedup();
-        Job { stage, after, tenants: Vec::new() }
+        Entry { job, after, tenants: Vec::new() }
     };
-    stages.iter().enumerate().map(job).collect()
+    jobs.iter().enumerate().map(entry).collect()
 }
 
 /// The buffers that `jobs` touch and `region` owns. Each job is told its own.
@@ -133,12 +134,12 @@ fn tenants(
     lowered: &Lowered,
     aliases: &Aliases,
     region: RegionId,
-    jobs: &mut [Job],
+    entries: &mut [Entry],
 ) -> Vec<Tenant> {
     let (mut tenants, mut numbers) = (Vec::<Tenant>::new(), BTreeMap::new());
-    for (position, job) in jobs.iter_mut().enumerate() {
-        let stage = &lowered.stages[job.stage];
-        for access in stage.reads.iter().chain(&stage.writes) {
+    for (position, entry) in entries.iter_mut().enumerate() {
+        let job = &lowered.jobs[entry.job];
+        for access in job.reads.iter().chain(&job.writes) {
             let buffer = aliases.resolve(access.view).buffer;
             let Buffer { bytes, owner } = lowered.buffers[buffer];
             if owner != Some(region) {
@@ -150,7 +151,7 @@ fn tenants(
             });
             if tenants[number].users.last() != Some(&position) {
                 tenants[number].users.push(position);
-                job.tenants.push(number);
+                entry.tenants.push(number);
             }
         }
     }
@@ -162,12 +163,13 @@ fn tenants(
 }
 
 impl Progress {
-    fn is_done(&self, job: usize) -> bool {
-        job < self.next || (job - self.next < WINDOW && self.ahead >> (job - self.next) & 1 == 1)
+    fn is_done(&self, entry: usize) -> bool {
+        entry < self.next
+            || (entry - self.next < WINDOW && self.ahead >> (entry - self.next) & 1 == 1)
     }
 
-    fn run(self, job: usize, jobs: &[Job], tenants: &[Tenant]) -> Self {
-        let ahead = self.ahead | 1 << (job - self.next);
+    fn run(self, entry: usize, entries: &[Entry], tenants: &[Tenant]) -> Self {
+        let ahead = self.ahead | 1 << (entry - self.next);
         let finished = ahead.trailing_ones();
         let mut after = Self {
             next: self.next + finished as usize,
@@ -175,7 +177,7 @@ impl Progress {
             ..self
         };
         let mut freed = 0;
-        for tenant in jobs[job].tenants.iter().map(|&tenant| &tenants[tenant]) {
+        for tenant in entries[entry].tenants.iter().map(|&tenant| &tenants[tenant]) {
             if !tenant.is_input && !tenant.users.iter().any(|&user| self.is_done(user)) {
                 after.live += tenant.bytes;
             }
@@ -188,17 +190,17 @@ impl Progress {
 }
 
 /// The lowest peak found, and the order that has it.
-fn search(start: Progress, jobs: &[Job], tenants: &[Tenant]) -> (usize, Vec<usize>) {
+fn search(start: Progress, entries: &[Entry], tenants: &[Tenant]) -> (usize, Vec<usize>) {
     let mut beams = vec![vec![start]];
-    for depth in 0..jobs.len() {
+    for depth in 0..entries.len() {
         let mut found = Vec::new();
         for (parent, progress) in beams[depth].iter().enumerate() {
-            for job in progress.next..jobs.len().min(progress.next + WINDOW) {
+            for entry in progress.next..entries.len().min(progress.next + WINDOW) {
                 let is_ready =
-                    || jobs[job].after.iter().rev().all(|&earlier| progress.is_done(earlier));
-                if !progress.is_done(job) && is_ready() {
-                    let next = progress.run(job, jobs, tenants);
-                    found.push(Progress { trail: (job, parent), ..next });
+                    || entries[entry].after.iter().rev().all(|&earlier| progress.is_done(earlier));
+                if !progress.is_done(entry) && is_ready() {
+                    let next = progress.run(entry, entries, tenants);
+                    found.push(Progress { trail: (entry, parent), ..next });
                 }
             }
         }
@@ -215,11 +217,11 @@ fn search(start: Progress, jobs: &[Job], tenants: &[Tenant]) -> (usize, Vec<usiz
     }
     let mut index = 0;
     let step_back = |beam: &Vec<Progress>| {
-        let job;
-        (job, index) = beam[index].trail;
-        job
+        let entry;
+        (entry, index) = beam[index].trail;
+        entry
     };
     let mut order: Vec<_> = beams[1..].iter().rev().map(step_back).collect();
     order.reverse();
-    (beams[jobs.len()][0].peak, order)
+    (beams[entries.len()][0].peak, order)
 }

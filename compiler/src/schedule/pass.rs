@@ -1,4 +1,4 @@
-//! A pass: consecutive stages that advance down their tensors together, a band of rows each step.
+//! A pass: consecutive jobs that advance down their tensors together, a band of rows each step.
 //!
 //! At step `t` a member computes rows `t · band + lead .. (t + 1) · band + lead`, as far as they
 //! exist. A tensor that is both made and used up in the pass needs only a [`Line`], and no row is
@@ -11,7 +11,7 @@ use crate::lower::*;
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Pass {
     pub members: Vec<Member>,
-    /// The position in its region of the stage after the last member.
+    /// The position in its region of the job after the last member.
     pub end: usize,
     pub steps: usize,
     pub lines: Vec<Line>,
@@ -27,10 +27,10 @@ pub(crate) struct Pass {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Member {
-    pub stage: StageId,
+    pub job: JobId,
     pub band: usize,
     pub lead: isize,
-    /// Among the stage's candidates, if it has any.
+    /// Among the job's candidates, if it has any.
     pub kernel: usize,
     /// Within the workspace.
     pub scratch: Range<usize>,

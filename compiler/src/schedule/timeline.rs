@@ -1,4 +1,4 @@
-//! An ordered region, with the lifetime of every buffer and the cost of every stage at hand.
+//! An ordered region, with the lifetime of every buffer and the cost of every job at hand.
 
 use std::{cell::RefCell, collections::BTreeMap};
 
@@ -7,7 +7,7 @@ use microfuse_contract::target::Costs;
 use super::{Aliases, Schedule};
 use crate::{Target, lower::*};
 
-/// The positions of the stages that touch a buffer first and last.
+/// The positions of the jobs that touch a buffer first and last.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Lifetime {
     /// `None` for an input, which is there from the start.
@@ -30,8 +30,8 @@ pub(super) struct Use {
 }
 
 pub(super) struct Item<'a> {
-    pub id: StageId,
-    pub stage: &'a Stage,
+    pub id: JobId,
+    pub job: &'a Job,
     pub reads: Vec<Use>,
     pub writes: Vec<Use>,
     /// Bytes that are live just before it.
@@ -42,10 +42,10 @@ pub(super) struct Item<'a> {
     costs: RefCell<Vec<(usize, bool, Cost)>>,
 }
 
-/// What it takes to run all of a stage, some number of rows at a time.
+/// What it takes to run all of a job, some number of rows at a time.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Cost {
-    /// Among the stage's candidates, if it has any.
+    /// Among the job's candidates, if it has any.
     pub kernel: usize,
     pub scratch: usize,
     pub cycles: u64,
@@ -63,7 +63,7 @@ impl<'a> Timeline<'a> {
         lowered: &'a Lowered,
         aliases: &Aliases,
         region: RegionId,
-        order: &[StageId],
+        order: &[JobId],
         schedules: &[Schedule],
         target: Target,
     ) -> Self {
@@ -86,14 +86,14 @@ impl<'a> Timeline<'a> {
         };
         let (mut items, mut live) = (Vec::new(), input_bytes);
         for (position, &id) in order.iter().enumerate() {
-            let stage = &lowered.stages[id];
-            let [reads, writes] = [&stage.reads, &stage.writes]
-                .map(|accesses| accesses.iter().map(resolve).collect());
-            let nested = stage.work.regions().into_iter().map(|region| &schedules[region]);
+            let job = &lowered.jobs[id];
+            let [reads, writes] =
+                [&job.reads, &job.writes].map(|accesses| accesses.iter().map(resolve).collect());
+            let nested = job.work.regions().into_iter().map(|region| &schedules[region]);
             let nested = nested.fold((0, 0), |(bytes, cycles), inner| {
                 (inner.bytes.max(bytes), inner.cycles.max(cycles))
             });
-            items.push(Item { id, stage, reads, writes, live, nested, costs: RefCell::default() });
+            items.push(Item { id, job, reads, writes, live, nested, costs: RefCell::default() });
             live = live + born[position] - freed[position];
         }
         Self { items, lifetimes, input_bytes, costs: target.family().costs() }
@@ -101,7 +101,7 @@ impl<'a> Timeline<'a> {
 
     /// With the fastest kernel, or if `lean` with the one that needs least scratch.
     pub fn cost(&self, item: &Item, band: usize, lean: bool) -> Cost {
-        let band = band.min(item.stage.rows);
+        let band = band.min(item.job.rows);
         for known in item.costs.borrow().iter() {
             if known.0 == band && known.1 == lean {
                 return known.2;
@@ -113,13 +113,13 @@ impl<'a> Timeline<'a> {
     }
 
     fn measure(&self, item: &Item, band: usize, lean: bool) -> Cost {
-        let (calls, rest) = ((item.stage.rows / band) as u64, item.stage.rows % band);
+        let (calls, rest) = ((item.job.rows / band) as u64, item.job.rows % band);
         let in_bands = |cycles: &dyn Fn(usize) -> u64| {
             let last = if rest > 0 { cycles(rest) + self.costs.call_cycles } else { 0 };
             calls.saturating_mul(cycles(band) + self.costs.call_cycles).saturating_add(last)
         };
         let plain = |scratch, cycles| Cost { kernel: 0, scratch, cycles };
-        match &item.stage.work {
+        match &item.job.work {
             Work::Nest(nest) => plain(
                 0,
                 in_bands(&|rows| nest.row_cycles().saturating_mul(rows as u64).min(1 << 60)),
@@ -146,7 +146,7 @@ fn lifetimes(
     lowered: &Lowered,
     aliases: &Aliases,
     region: RegionId,
-    order: &[StageId],
+    order: &[JobId],
 ) -> BTreeMap<BufferId, Lifetime> {
     let mut lifetimes = BTreeMap::new();
     let mut touch = |view: View, position: Option<usize>, is_write: bool| {
@@ -165,8 +165,8 @@ fn lifetimes(
     };
     let Region { inputs, outputs, .. } = &lowered.regions[region];
     inputs.iter().for_each(|&input| touch(input, None, true));
-    for (position, &stage) in order.iter().enumerate() {
-        let Stage { reads, writes, .. } = &lowered.stages[stage];
+    for (position, &job) in order.iter().enumerate() {
+        let Job { reads, writes, .. } = &lowered.jobs[job];
         reads.iter().for_each(|read| touch(read.view, Some(position), false));
         writes.iter().for_each(|write| touch(write.view, Some(position), true));
     }

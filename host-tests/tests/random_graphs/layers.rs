@@ -33,7 +33,7 @@ impl Style {
     }
 }
 
-type Layer = fn(&mut Draft, &Tensor, Style) -> Option<Tensor>;
+type Grower = fn(&mut Draft, &Tensor, Style) -> Option<Tensor>;
 
 impl Draft {
     /// A network of `i8` or `f32`. The floats are small whole numbers until a mean divides them.
@@ -47,7 +47,7 @@ impl Draft {
         let mut dims = style.axes([height, width], self.pick(&[1, 1, 1, 1, 2]));
         dims[style.channel_axis()] = self.pick(&[1, 2, 3, 4, 8]);
         let (mut x, mut outputs) = (self.parameter(element, &dims), Vec::new());
-        let layers: [Layer; 10] = [
+        let layers: [Grower; 10] = [
             Self::any_layer,
             Self::any_layer,
             Self::any_layer,

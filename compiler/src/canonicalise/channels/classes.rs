@@ -1,6 +1,6 @@
 //! Which channels stand or fall together, and which of them are needed.
 
-use super::{Channels, Flow, Interval, bounds, layer::Layer, width};
+use super::{Channels, Flow, Interval, bounds, layer::ConstantConv, width};
 use crate::{eval::Budget, ir::*};
 
 /// The class of channels that must stay, whoever reads them.
@@ -16,7 +16,7 @@ pub(super) struct Classes<'a> {
     /// For each node.
     channels: Vec<Option<Channels>>,
     /// The convolutions that mix all their input channels.
-    mixers: Vec<(Value, Layer<'a>)>,
+    mixers: Vec<(Value, ConstantConv<'a>)>,
 }
 
 impl<'a> Classes<'a> {
@@ -69,7 +69,7 @@ impl<'a> Classes<'a> {
 
     fn follow(&mut self, value: Value) -> Option<Channels> {
         let (graph, operands) = (self.graph, self.graph.operands(value));
-        if let Some(layer) = Layer::of(graph, value) {
+        if let Some(layer) = ConstantConv::of(graph, value) {
             return Some(self.follow_layer(value, layer));
         }
         operands.iter().find(|&&x| self.channels(x).is_some())?;
@@ -99,7 +99,7 @@ impl<'a> Classes<'a> {
         Some(Channels { members, bounds })
     }
 
-    fn follow_layer(&mut self, value: Value, layer: Layer<'a>) -> Channels {
+    fn follow_layer(&mut self, value: Value, layer: ConstantConv<'a>) -> Channels {
         let first = self.parents.len();
         self.parents.extend(first..first + layer.outputs);
         let inputs = self.bounds(layer.input, width(self.graph, layer.input));

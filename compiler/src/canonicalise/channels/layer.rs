@@ -6,7 +6,7 @@ use super::Interval;
 use crate::ir::*;
 
 /// A convolution with constant weights.
-pub(super) struct Layer<'a> {
+pub(super) struct ConstantConv<'a> {
     pub conv: Conv,
     pub input: Value,
     pub outputs: usize,
@@ -21,7 +21,7 @@ pub(super) struct Layer<'a> {
     coverage: [BTreeSet<(usize, usize)>; 2],
 }
 
-impl<'a> Layer<'a> {
+impl<'a> ConstantConv<'a> {
     pub fn of(graph: &'a Graph, value: Value) -> Option<Self> {
         let (&Op::Conv(conv), &[input, filter, bias]) = (graph.op(value), graph.operands(value))
         else {

@@ -1,6 +1,6 @@
 //! Rebuilds a graph with only the channels that are needed.
 
-use super::{Flow, classes::Classes, layer::Layer, width};
+use super::{Flow, classes::Classes, layer::ConstantConv, width};
 use crate::{Result, ir::*};
 
 /// `needed` says, for each member of a class, whether it stays.
@@ -35,7 +35,7 @@ impl Narrower<'_> {
         if kept.is_empty() {
             return Ok(new.constant(Tensor::from_bytes(graph.element(value), &dims, &[])?));
         }
-        if let Some(layer) = Layer::of(graph, value) {
+        if let Some(layer) = ConstantConv::of(graph, value) {
             return self.layer(new, &layer, operands[0], &kept);
         }
         let old = graph.operands(value);
@@ -63,7 +63,13 @@ impl Narrower<'_> {
         new.add(op, &operands)
     }
 
-    fn layer(&self, new: &mut Graph, layer: &Layer, x: Value, outputs: &[usize]) -> Result<Value> {
+    fn layer(
+        &self,
+        new: &mut Graph,
+        layer: &ConstantConv,
+        x: Value,
+        outputs: &[usize],
+    ) -> Result<Value> {
         let (mut conv, mut folded) = (layer.conv, Vec::new());
         let mut columns = self.kept(layer.input);
         if conv.groups > 1 {

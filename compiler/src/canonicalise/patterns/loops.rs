@@ -2,14 +2,14 @@
 
 use super::{
     Rewriter,
-    nested::{Call, Role},
+    nested::{Control, Role},
     rehearsal::rehearse,
 };
 use crate::{error::error, induction::Trips, ir::*, wording::thousands};
 
-fn as_loop(r: &Rewriter, value: Value) -> Option<(Loop, Call)> {
+fn as_loop(r: &Rewriter, value: Value) -> Option<(Loop, Control)> {
     match r.op(value) {
-        Op::Loop(spec) => Some((spec.clone(), Call::of(r, value)?)),
+        Op::Loop(spec) => Some((spec.clone(), Control::of(r, value)?)),
         _ => None,
     }
 }

@@ -25,7 +25,7 @@ pub(super) enum Role {
 }
 
 /// A loop or a conditional, with the role that each argument of its graphs is to have.
-pub(super) struct Call {
+pub(super) struct Control {
     pub op: Op,
     /// The index of a `Case`.
     index: Option<Value>,
@@ -33,7 +33,7 @@ pub(super) struct Call {
     pub roles: Vec<Role>,
 }
 
-impl Call {
+impl Control {
     pub fn new(op: &Op, operands: &[Value]) -> Option<Self> {
         let (index, arguments, carried) = match op {
             Op::Loop(spec) => (None, operands, spec.carried),
@@ -151,7 +151,7 @@ fn copy(from: &Graph, value: Value, to: &mut Graph) -> Result<Value> {
 
 /// Captured constants move into the nested graphs, where patterns and kernels can see them.
 pub(super) fn constant_operands(r: &mut Rewriter, value: Value) -> Option<Vec<Value>> {
-    Call::of(r, value)?.release(r, Role::Copied, |r, _, x| {
+    Control::of(r, value)?.release(r, Role::Copied, |r, _, x| {
         let is_moved = !matches!(r.op(x).class(), Class::Control | Class::Reduction | Class::Layer);
         is_moved && r.facts(x).fixed.is_some_and(|fixed| fixed.nodes <= MOST_COPIED_NODES)
     })
@@ -159,7 +159,7 @@ pub(super) fn constant_operands(r: &mut Rewriter, value: Value) -> Option<Vec<Va
 
 /// Captured operands that no nested graph reads are dropped.
 pub(super) fn unused_operands(r: &mut Rewriter, value: Value) -> Option<Vec<Value>> {
-    let call = Call::of(r, value)?;
+    let call = Control::of(r, value)?;
     let mut is_read = vec![false; call.arguments.len()];
     for graph in call.op.subgraphs() {
         let live = graph.live_nodes();
@@ -200,7 +200,7 @@ pub(in crate::canonicalise) fn unread_results(
     operands: &[Value],
     uses: &[u32],
 ) -> Option<Vec<Value>> {
-    let mut call = Call::new(op, operands)?;
+    let mut call = Control::new(op, operands)?;
     let wanted = (0..uses.len()).filter(|&at| uses[at] > 0);
     if let Op::Loop(spec) = op {
         let needed = needed_operands(spec, wanted);

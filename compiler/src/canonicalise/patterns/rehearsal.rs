@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{
     Rewriter,
-    nested::{Call, Role, needed_operands},
+    nested::{Control, Role, needed_operands},
 };
 use crate::{
     canonicalise::without_dead_nodes,
@@ -22,7 +22,7 @@ const INSTALMENT: u64 = 1 << 12;
 const NODE_WORK: u64 = 64;
 
 /// The loop's trips, unless its condition depends on data, or following it takes too much work.
-pub(super) fn rehearse(r: &mut Rewriter, spec: &Loop, call: Call) -> Option<usize> {
+pub(super) fn rehearse(r: &mut Rewriter, spec: &Loop, call: Control) -> Option<usize> {
     // The trips of a loop whose condition may report a fault are not all that it is run for.
     spec.condition.as_ref().filter(|it| !it.contains_op(&|op| matches!(op, Op::Require(_))))?;
     let (call, key) = (without_data(r, spec, call)?, Arc::as_ptr(&spec.body));
@@ -32,7 +32,7 @@ pub(super) fn rehearse(r: &mut Rewriter, spec: &Loop, call: Call) -> Option<usiz
     trips
 }
 
-fn count(r: &mut Rewriter, spec: &Loop, call: &Call) -> Option<usize> {
+fn count(r: &mut Rewriter, spec: &Loop, call: &Control) -> Option<usize> {
     let carried = call.positions(Role::Carried);
     let mut arguments = vec![Tensor::zero(ElementType::I32)];
     for &at in carried.iter().chain(&call.positions(Role::Captured)) {
@@ -50,7 +50,7 @@ fn count(r: &mut Rewriter, spec: &Loop, call: &Call) -> Option<usize> {
 }
 
 /// `call` with only the arguments that its condition depends on, unless one of them is data.
-fn without_data(r: &Rewriter, spec: &Loop, mut call: Call) -> Option<Call> {
+fn without_data(r: &Rewriter, spec: &Loop, mut call: Control) -> Option<Control> {
     for (at, is_needed) in needed_operands(spec, 0..0).into_iter().enumerate() {
         if !is_needed {
             call.roles[at] = Role::Unused;

@@ -7,7 +7,7 @@ use crate::{
     canonicalise::limit_loops,
     canonicalise::{Driver, bind, is_bound, run},
     eval::Budget,
-    import::InputShapes,
+    ir::InputShapes,
     ir::*,
 };
 

@@ -7,7 +7,8 @@ use crate::{canonicalise::run, eval, import, ir::*};
 /// The canonical form of a model in the corpus.
 fn canonical(model: &str) -> Graph {
     let corpus = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/corpus");
-    let graph = run(&import::file(&corpus.join(model), &Default::default()).unwrap().0).unwrap();
+    let graph =
+        run(&crate::load::file(&corpus.join(model), &Default::default()).unwrap().0).unwrap();
     if env::var_os("SHOW").is_some() {
         let computed = graph.nodes().filter(|(_, node)| !node.operands.is_empty());
         let names = computed.map(|(_, node)| format!("{} {}", node.op.name(), node.types[0]));

@@ -20,7 +20,7 @@ use crate::{
     limits,
 };
 
-pub(super) struct Call<'a> {
+pub(super) struct OperatorCall<'a> {
     pub scope: &'a Scope<'a>,
     node: &'a Node<'a>,
     inputs: Vec<Option<Value>>,
@@ -65,7 +65,7 @@ pub(super) fn sizes_of(sizes: &[i64]) -> Result<Vec<usize>> {
     sizes.iter().copied().map(size_of).collect()
 }
 
-impl<'a> Call<'a> {
+impl<'a> OperatorCall<'a> {
     pub fn new(
         scope: &'a Scope<'a>,
         node: &'a Node<'a>,

@@ -8,7 +8,7 @@ use std::{
 };
 
 use super::{
-    call::Call,
+    call::OperatorCall,
     file::{Attribute, Body, Function, Model, Node, Stored},
     proportion::Proportion,
     quantized::Facts,
@@ -114,7 +114,7 @@ impl<'a> Scope<'a> {
                 return Err(error.help("the file may be cut short; export the model again"));
             }
             None => {
-                let call = Call::new(self, node, inputs, attributes, &wanted);
+                let call = OperatorCall::new(self, node, inputs, attributes, &wanted);
                 let lower = table::find(node.kind)?;
                 let results =
                     self.walk.proportion.watch(graph, |graph| lower.apply(graph, &call))?;

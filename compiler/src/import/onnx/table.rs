@@ -13,12 +13,12 @@ pub(super) enum Lower {
     Unary(UnaryOp),
     Binary(BinaryOp),
     Reduce(reduction::Reducer),
-    One(fn(&mut Graph, &Call) -> Result<Value>),
-    Many(fn(&mut Graph, &Call) -> Result<Vec<Value>>),
+    One(fn(&mut Graph, &OperatorCall) -> Result<Value>),
+    Many(fn(&mut Graph, &OperatorCall) -> Result<Vec<Value>>),
 }
 
 impl Lower {
-    pub fn apply(self, g: &mut Graph, c: &Call) -> Result<Vec<Value>> {
+    pub fn apply(self, g: &mut Graph, c: &OperatorCall) -> Result<Vec<Value>> {
         Ok(vec![match self {
             Self::Unary(op) => g.unary(op, c.input(0)?)?,
             Self::Binary(op) => g.binary(op, c.input(0)?, c.input(1)?)?,
@@ -84,11 +84,14 @@ const fn reduce(name: &'static str, reducer: reduction::Reducer) -> Entry {
     (name, Lower::Reduce(reducer))
 }
 
-const fn one(name: &'static str, lower: fn(&mut Graph, &Call) -> Result<Value>) -> Entry {
+const fn one(name: &'static str, lower: fn(&mut Graph, &OperatorCall) -> Result<Value>) -> Entry {
     (name, Lower::One(lower))
 }
 
-const fn many(name: &'static str, lower: fn(&mut Graph, &Call) -> Result<Vec<Value>>) -> Entry {
+const fn many(
+    name: &'static str,
+    lower: fn(&mut Graph, &OperatorCall) -> Result<Vec<Value>>,
+) -> Entry {
     (name, Lower::Many(lower))
 }
 

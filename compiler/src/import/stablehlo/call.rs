@@ -16,7 +16,7 @@ use crate::{
     limits,
 };
 
-pub(super) struct Call<'c, 'm, 'a> {
+pub(super) struct OperatorCall<'c, 'm, 'a> {
     pub graph: &'c mut Graph,
     pub operation: &'c Operation<'a>,
     pub operands: Vec<Value>,
@@ -24,7 +24,7 @@ pub(super) struct Call<'c, 'm, 'a> {
     pub lowerer: &'c mut Lowerer<'m, 'a>,
 }
 
-impl<'c, 'a> Call<'c, '_, 'a> {
+impl<'c, 'a> OperatorCall<'c, '_, 'a> {
     pub fn operands<const N: usize>(&self) -> Result<[Value; N]> {
         let count = self.operands.len();
         (self.operands[..].try_into()).map_err(|_| error!("it takes {N} operands, not {count}"))

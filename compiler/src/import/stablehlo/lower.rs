@@ -3,7 +3,7 @@
 use std::{collections::HashMap, sync::Arc};
 
 use super::{
-    call::Call,
+    call::OperatorCall,
     ops,
     syntax::{Declared, Module, Operation, Region, Use},
 };
@@ -92,7 +92,7 @@ impl<'m, 'a> Lowerer<'m, 'a> {
             operator: operation.name.to_owned(),
             name: format!("line {}", operation.place.line),
         }));
-        let results = ops::lower(&mut Call {
+        let results = ops::lower(&mut OperatorCall {
             operands: look_up(scope, &operation.operands)?,
             graph,
             operation,

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::{
     ops,
-    syntax::{Attribute, Declared, Function, Module, Operation, Place, Region},
+    syntax::{Attribute, Declared, Function, Module, Operation, Position, Region},
 };
 use crate::{
     Result,
@@ -37,7 +37,7 @@ struct Survey<'m, 'a> {
 }
 
 impl<'a> Survey<'_, 'a> {
-    fn region(&mut self, region: &Region<'a>, owner: Place, depth: usize) -> Result<Extent> {
+    fn region(&mut self, region: &Region<'a>, owner: Position, depth: usize) -> Result<Extent> {
         check_depth(depth, owner)?;
         region.arguments.iter().for_each(|argument| self.ty(&argument.ty, owner));
         let mut extent = Extent::default();
@@ -82,7 +82,7 @@ impl<'a> Survey<'_, 'a> {
         Ok(())
     }
 
-    fn function(&mut self, name: &'a str, caller: Place, depth: usize) -> Result<Extent> {
+    fn function(&mut self, name: &'a str, caller: Position, depth: usize) -> Result<Extent> {
         let Some(function) = self.module.functions.get(name) else {
             bail!("{caller}: there is no function @{name}")
         };
@@ -100,7 +100,7 @@ impl<'a> Survey<'_, 'a> {
     }
 
     /// Reports only the first use of a type, as the same change cures them all.
-    fn ty(&mut self, declared: &Declared<'a>, place: Place) {
+    fn ty(&mut self, declared: &Declared<'a>, place: Position) {
         let Err(name) = declared.ty else { return };
         let advice = match name {
             "complex" => "keep the real and imaginary parts in two float32 arrays",
@@ -118,7 +118,7 @@ impl<'a> Survey<'_, 'a> {
     }
 }
 
-fn check_depth(depth: usize, place: Place) -> Result<()> {
+fn check_depth(depth: usize, place: Position) -> Result<()> {
     // Lowering an operation may add two levels of its own, as a sort does.
     let limit = limits::NESTING - 2;
     ensure!(

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::{
-    flatbuffer::Table,
+    flatbuffer::Record,
     schema::{Operator, Subgraph},
     tensor::TensorInfo,
 };
@@ -15,11 +15,11 @@ use crate::{
     limits,
 };
 
-pub(super) struct Call<'a> {
+pub(super) struct OperatorCall<'a> {
     pub subgraph: &'a Subgraph<'a>,
     pub operator: &'a Operator<'a>,
     /// Shorthand for `operator.options`.
-    pub options: Table<'a>,
+    pub options: Record<'a>,
     /// `None` for an input that was left out, or a variable tensor that the operator reads for itself.
     pub values: Vec<Option<Value>>,
     /// Whether `u8` tensors appear as `i8`, with values and zero points less 128.
@@ -27,7 +27,7 @@ pub(super) struct Call<'a> {
     pub allowance: Rc<Allowance>,
 }
 
-impl<'a> Call<'a> {
+impl<'a> OperatorCall<'a> {
     pub fn optional_input(&self, index: usize) -> Option<Value> {
         self.values.get(index).copied().flatten()
     }

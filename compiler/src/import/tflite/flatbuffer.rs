@@ -15,9 +15,9 @@ const NAME_BYTES: usize = 512;
 
 /// A table, or the absence of one, in which every field has its default.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Table<'a>(Option<planus::table_reader::Table<'a>>);
+pub(super) struct Record<'a>(Option<planus::table_reader::Table<'a>>);
 
-impl<'a> Table<'a> {
+impl<'a> Record<'a> {
     pub fn root(buffer: &'a [u8]) -> Result<Self> {
         let file = SliceWithStartOffset { buffer, offset_from_start: 0 };
         Self::from_buffer(file, 0).map_err(|_| damaged(0))
@@ -64,7 +64,7 @@ impl<'a> Table<'a> {
     }
 }
 
-impl<'a> TableRead<'a> for Table<'a> {
+impl<'a> TableRead<'a> for Record<'a> {
     fn from_buffer(buffer: SliceWithStartOffset<'a>, offset: usize) -> Result<Self, ErrorKind> {
         planus::table_reader::Table::from_buffer(buffer, offset).map(|table| Self(Some(table)))
     }
@@ -72,14 +72,14 @@ impl<'a> TableRead<'a> for Table<'a> {
 
 /// `planus` reads a vector of tables only through a trait with an `unsafe` method.
 #[derive(Default)]
-struct Tables<'a>(Vec<Table<'a>>);
+struct Tables<'a>(Vec<Record<'a>>);
 
 impl<'a> TableRead<'a> for Tables<'a> {
     fn from_buffer(buffer: SliceWithStartOffset<'a>, offset: usize) -> Result<Self, ErrorKind> {
         let word = |buffer, offset| <u32 as TableRead>::from_buffer(buffer, offset);
         let vector = buffer.advance(offset)?.advance(word(buffer, offset)? as usize)?;
         let entries = 1..=word(vector, 0)? as usize;
-        let tables = entries.map(|entry| Table::from_buffer(vector, 4 * entry));
+        let tables = entries.map(|entry| Record::from_buffer(vector, 4 * entry));
         tables.collect::<Result<_, _>>().map(Self)
     }
 }

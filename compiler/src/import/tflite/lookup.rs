@@ -1,6 +1,6 @@
 //! Functions of one quantised number, computed at build time and kept as tables.
 
-use super::{call::Call, quantization::Activation};
+use super::{call::OperatorCall, quantization::Activation};
 use crate::{
     Result, eval,
     ir::{ElementType::*, Graph, Op, Quantization, Tensor, UnaryOp, Value},
@@ -27,7 +27,11 @@ pub(super) fn tabulated(graph: &mut Graph, x: Value, function: Function) -> Resu
 }
 
 /// A `function` of floats, applied to the real numbers that the first input stands for.
-pub(super) fn real_function(graph: &mut Graph, call: &Call, function: Function) -> Result<Value> {
+pub(super) fn real_function(
+    graph: &mut Graph,
+    call: &OperatorCall,
+    function: Function,
+) -> Result<Value> {
     let x = call.input(0)?;
     if graph.element(x) == F32 {
         return function(graph, x);

@@ -1,6 +1,6 @@
 //! How an operator reaches its variable tensors, and memory that the file has no tensor for.
 
-use super::{call::Call, scope::Scope, tensor::TensorInfo, variables::Key};
+use super::{call::OperatorCall, scope::Scope, tensor::TensorInfo, variables::Key};
 use crate::{
     Result,
     error::ensure,
@@ -53,7 +53,7 @@ impl Scope<'_, '_> {
     pub fn with_memory<const N: usize, T>(
         &mut self,
         graph: &mut Graph,
-        call: &Call,
+        call: &OperatorCall,
         types: [Type; N],
         step: impl FnOnce(&mut Graph, [Value; N]) -> Result<([Value; N], T)>,
     ) -> Result<T> {

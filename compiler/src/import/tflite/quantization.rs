@@ -1,6 +1,6 @@
 //! Multipliers and fused activations.
 
-use super::call::Call;
+use super::call::OperatorCall;
 use crate::{
     Result,
     error::{bail, ensure},
@@ -27,7 +27,7 @@ impl Activation {
     pub const RELU: Self = Self(0.0, f32::INFINITY);
 
     /// From the `ActivationFunctionType` in option `slot`.
-    pub fn fused(call: &Call, slot: usize) -> Result<Self> {
+    pub fn fused(call: &OperatorCall, slot: usize) -> Result<Self> {
         Ok(match call.options.get::<u8>(slot)? {
             0 => Self::NONE,
             1 => Self::RELU,
@@ -48,7 +48,7 @@ impl Activation {
     }
 
     /// The last step of a quantised operator: to the type and zero point of its output, clamped.
-    pub fn output(self, call: &Call) -> Result<Requantize> {
+    pub fn output(self, call: &OperatorCall) -> Result<Requantize> {
         let (element, by) = (call.output_element()?, call.output_quantization()?);
         ensure!(
             matches!(element, ElementType::I8 | ElementType::I16 | ElementType::I32),
@@ -59,7 +59,7 @@ impl Activation {
     }
 
     /// Clamps plain numbers, or quantised ones that have the scale of the output already.
-    pub fn apply(self, graph: &mut Graph, call: &Call, x: Value) -> Result<Value> {
+    pub fn apply(self, graph: &mut Graph, call: &OperatorCall, x: Value) -> Result<Value> {
         if self == Self::NONE {
             return Ok(x);
         }
@@ -78,7 +78,7 @@ pub(super) fn is_narrow(graph: &Graph, x: Value) -> bool {
 
 /// Whether the operator works on real numbers. If none of its tensors has a scale, integers are
 /// plain integers; if only some have, asking for the others' is an error.
-pub(super) fn is_quantized(graph: &Graph, call: &Call) -> Result<bool> {
+pub(super) fn is_quantized(graph: &Graph, call: &OperatorCall) -> Result<bool> {
     let mut tensors = call.operator.inputs.iter().flatten().chain(&call.operator.outputs);
     let has_scale = |&tensor: &usize| {
         let info = &call.subgraph.tensors[tensor];
@@ -88,7 +88,7 @@ pub(super) fn is_quantized(graph: &Graph, call: &Call) -> Result<bool> {
 }
 
 /// The steps from the zero point to each element of an input, as `i32`.
-pub(super) fn centred(graph: &mut Graph, call: &Call, index: usize) -> Result<Value> {
+pub(super) fn centred(graph: &mut Graph, call: &OperatorCall, index: usize) -> Result<Value> {
     let wide = graph.convert(call.input(index)?, ElementType::I32)?;
     match call.input_quantization(index)?.zero_point {
         0 => Ok(wide),
@@ -97,13 +97,13 @@ pub(super) fn centred(graph: &mut Graph, call: &Call, index: usize) -> Result<Va
 }
 
 /// Whether the output has the quantisation that TFLite fixes for some operators.
-pub(super) fn has_output(call: &Call, scale: f32, zero_point: i32) -> Result<bool> {
+pub(super) fn has_output(call: &OperatorCall, scale: f32, zero_point: i32) -> Result<bool> {
     let by = call.output_quantization()?;
     Ok((by.scale / scale - 1.0).abs() < 0.01 && by.zero_point == zero_point)
 }
 
 /// Refuses a model that fails [`has_output`].
-pub(super) fn expect_output(call: &Call, scale: f32, zero_point: i32) -> Result<()> {
+pub(super) fn expect_output(call: &OperatorCall, scale: f32, zero_point: i32) -> Result<()> {
     let (info, by) = (call.output_info(0)?, call.output_quantization()?);
     let offset = info.quantization()?.zero_point - by.zero_point;
     ensure!(

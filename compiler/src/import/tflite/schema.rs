@@ -6,7 +6,7 @@ use planus::VectorRead;
 
 use super::{
     builtins,
-    flatbuffer::Table,
+    flatbuffer::Record,
     tensor::{TensorInfo, TensorType},
 };
 use crate::{
@@ -22,7 +22,7 @@ const MOST_NUMBERS: usize = 1 << 22;
 pub(super) struct Model<'a> {
     /// At least one.
     pub subgraphs: Vec<Subgraph<'a>>,
-    pub signatures: Vec<Table<'a>>,
+    pub signatures: Vec<Record<'a>>,
 }
 
 pub(super) struct Subgraph<'a> {
@@ -59,7 +59,7 @@ pub(super) struct Operator<'a> {
     pub inputs: Vec<Option<usize>>,
     pub outputs: Vec<usize>,
     /// The options of a builtin operator.
-    pub options: Table<'a>,
+    pub options: Record<'a>,
     /// The options of a custom operator, as a FlexBuffer.
     pub custom_options: &'a [u8],
 }
@@ -70,7 +70,7 @@ impl<'a> Model<'a> {
             let error = error!("this is not a TFLite model: it lacks the identifier `TFL3`");
             return Err(error.help("export the model with `tf.lite.TFLiteConverter`"));
         }
-        let root = Table::root(file)?;
+        let root = Record::root(file)?;
         let version: u32 = root.get(0)?;
         ensure!(version == 3, "the file has version {version} of TFLite's schema, not 3");
         let mut reader = Reader {
@@ -95,8 +95,8 @@ impl<'a> Model<'a> {
 /// counts each as often as it is named.
 struct Reader<'a> {
     file: &'a [u8],
-    codes: Vec<Table<'a>>,
-    buffers: Vec<Table<'a>>,
+    codes: Vec<Record<'a>>,
+    buffers: Vec<Record<'a>>,
     builtins: Vec<&'static str>,
     tensors: usize,
     operators: usize,
@@ -104,7 +104,7 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    fn subgraph(&mut self, table: Table<'a>) -> Result<Subgraph<'a>> {
+    fn subgraph(&mut self, table: Record<'a>) -> Result<Subgraph<'a>> {
         let count = table.length(0)?;
         add(&mut self.operators, table.length(3)?, limits::NODES, "operators")?;
         add(&mut self.tensors, count, limits::NODES, "tensors")?;
@@ -128,7 +128,7 @@ impl<'a> Reader<'a> {
     /// As [`Table::vector`].
     fn vector<T: VectorRead<'a>>(
         &mut self,
-        table: Table<'a>,
+        table: Record<'a>,
         slot: usize,
         most: usize,
         what: &str,
@@ -141,7 +141,7 @@ impl<'a> Reader<'a> {
     /// A list of tensors, in a subgraph that has so many `tensors`.
     fn indices(
         &mut self,
-        table: Table<'a>,
+        table: Record<'a>,
         slot: usize,
         tensors: usize,
         what: &str,
@@ -150,8 +150,8 @@ impl<'a> Reader<'a> {
         indices.map(|index| tensor_index(index, tensors, what)).collect()
     }
 
-    fn tensor(&mut self, table: Table<'a>, index: usize) -> Result<TensorInfo<'a>> {
-        let quantization: Table = table.get(4)?;
+    fn tensor(&mut self, table: Record<'a>, index: usize) -> Result<TensorInfo<'a>> {
+        let quantization: Record = table.get(4)?;
         Ok(TensorInfo {
             index,
             name: table.name(3)?,
@@ -163,7 +163,7 @@ impl<'a> Reader<'a> {
             zero_points: self.vector(quantization, 3, MOST_NUMBERS, "zero points")?,
             quantized_dimension: quantization.get(6)?,
             is_variable: table.get(5)?,
-            exotic_storage: if table.get::<Table>(6)?.is_present() {
+            exotic_storage: if table.get::<Record>(6)?.is_present() {
                 Some("is sparse; export without `Optimize.EXPERIMENTAL_SPARSITY`")
             } else if quantization.get::<u8>(4)? != 0 {
                 Some("is quantised by blocks or by a custom scheme; quantise it by channel")
@@ -188,7 +188,7 @@ impl<'a> Reader<'a> {
     /// the size in the next slot, then place the bytes after the FlatBuffer.
     fn bytes(
         &self,
-        table: Table<'a>,
+        table: Record<'a>,
         inline: usize,
         outside: usize,
         what: impl fmt::Display,
@@ -201,7 +201,7 @@ impl<'a> Reader<'a> {
         data.ok_or_else(|| error!("the file is truncated: {what} runs past its end"))
     }
 
-    fn operator(&mut self, table: Table<'a>, tensors: usize) -> Result<Operator<'a>> {
+    fn operator(&mut self, table: Record<'a>, tensors: usize) -> Result<Operator<'a>> {
         let (kind, is_custom) = self.kind(table.get(0)?)?;
         let input =
             |index| (index != -1).then(|| tensor_index(index, tensors, "inputs")).transpose();
@@ -209,7 +209,7 @@ impl<'a> Reader<'a> {
         Ok(Operator {
             inputs: inputs.map(input).collect::<Result<_>>()?,
             outputs: self.indices(table, 2, tensors, "outputs")?,
-            options: if is_custom { Table::default() } else { builtin_options(table, &kind)? },
+            options: if is_custom { Record::default() } else { builtin_options(table, &kind)? },
             custom_options: self.bytes(table, 5, 9, "the table of custom options")?,
             kind,
             is_custom,
@@ -231,8 +231,8 @@ impl<'a> Reader<'a> {
 }
 
 /// The options of an `operator` of this `kind`, unless they are plainly another kind's.
-fn builtin_options<'a>(operator: Table<'a>, kind: &str) -> Result<Table<'a>> {
-    let (actual, options): (u8, Table) = (operator.get(3)?, operator.get(4)?);
+fn builtin_options<'a>(operator: Record<'a>, kind: &str) -> Result<Record<'a>> {
+    let (actual, options): (u8, Record) = (operator.get(3)?, operator.get(4)?);
     if let Some(expected) = builtins::options_type(kind)
         && options.is_present()
         && actual != expected

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{
-    call::Call,
+    call::OperatorCall,
     lowering::Lowering,
     ops::Pieces,
     schema::{Operator, Subgraph},
@@ -122,7 +122,7 @@ impl<'a, 'b> Scope<'a, 'b> {
         graph: &mut Graph,
         operator: &'a Operator<'a>,
         entry: &Entry,
-    ) -> Result<Call<'a>> {
+    ) -> Result<OperatorCall<'a>> {
         let subgraph = self.subgraph;
         let is_recentred = !matches!(entry.lower, Lower::Scoped(_)) && self.can_recentre(operator);
         // These choose the shape of their variables, since the file's may be for another batch.
@@ -134,7 +134,14 @@ impl<'a, 'b> Scope<'a, 'b> {
         });
         let values = values.collect::<Result<_>>()?;
         let allowance = self.lowering.allowance.clone();
-        Ok(Call { subgraph, operator, options: operator.options, values, is_recentred, allowance })
+        Ok(OperatorCall {
+            subgraph,
+            operator,
+            options: operator.options,
+            values,
+            is_recentred,
+            allowance,
+        })
     }
 
     /// Whether every `u8` tensor of `operator` stands for real numbers.

@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, collections::BTreeSet};
 
-use super::{flatbuffer::Table, schema::Model};
+use super::{flatbuffer::Record, schema::Model};
 use crate::{
     Result,
     error::{ensure, error},
@@ -80,7 +80,7 @@ impl<'a> Signature<'a> {
     }
 }
 
-fn names<'a>(signature: Table<'a>, slot: usize, what: &str) -> Result<Names<'a>> {
+fn names<'a>(signature: Record<'a>, slot: usize, what: &str) -> Result<Names<'a>> {
     let entries = signature.tables(slot, what)?.into_iter();
     entries.map(|entry| Ok((entry.get::<u32>(1)? as usize, entry.name(0)?))).collect()
 }

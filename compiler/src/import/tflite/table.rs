@@ -1,7 +1,7 @@
 //! What is known of a supported operator: its types, and the function that lowers it.
 
 use super::{
-    call::Call,
+    call::OperatorCall,
     ops,
     schema::{Operator, Subgraph},
     scope::Scope,
@@ -14,14 +14,14 @@ use crate::{
 /// Appends an operator to the graph, and gives its outputs.
 #[derive(Clone, Copy)]
 pub(super) enum Lower {
-    One(fn(&mut Graph, &Call) -> Result<Value>),
-    Many(fn(&mut Graph, &Call) -> Result<Vec<Value>>),
+    One(fn(&mut Graph, &OperatorCall) -> Result<Value>),
+    Many(fn(&mut Graph, &OperatorCall) -> Result<Vec<Value>>),
     Scoped(Scoped),
 }
 
 /// Lowers an operator that calls subgraphs or keeps state.
 pub(super) type Scoped =
-    for<'a> fn(&mut Graph, &Call<'a>, &mut Scope<'a, '_>) -> Result<Vec<Value>>;
+    for<'a> fn(&mut Graph, &OperatorCall<'a>, &mut Scope<'a, '_>) -> Result<Vec<Value>>;
 
 pub(super) struct Entry {
     pub name: &'static str,

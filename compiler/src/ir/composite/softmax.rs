@@ -43,18 +43,6 @@ impl SoftmaxI8 {
         let scale = Multiplier::from_real((step * f64::from(1 << 26)).min(i32::MAX.into()));
         (scale, (31 << 26) >> scale.shift.max(0))
     }
-
-    /// `e^(−gap · step)` as TFLite computes it, up to where the powers stop mattering.
-    pub fn powers(step: f64) -> Result<Tensor> {
-        let ((scale, radius), mut graph) = (Self::gap_scaling(step), Graph::default());
-        let gaps = graph.constant(Tensor::vector(I32, 0..=radius.min(255)));
-        graph.results = vec![graph.formula([gaps], |[gaps]| {
-            gemmlowp::exp_of_negative(gemmlowp::rescale(-gaps, scale), 5)
-        })?];
-        // A power below 2^−20 adds nothing to the total, and its own result rounds to zero.
-        let all = crate::eval::call(&graph, &[])?[0].ints();
-        Ok(Tensor::vector(I32, all.into_iter().take_while(|&power| power >= 1 << 11).chain([0])))
-    }
 }
 
 impl Definition for SoftmaxI8 {

@@ -11,7 +11,7 @@ const LOADS_REMEMBERED: usize = 16;
 
 /// The statements of one block, and the elements that they have computed.
 #[derive(Default)]
-struct Block {
+struct Level {
     statements: Vec<Statement>,
     /// With each, the count of loads until which it is kept.
     known: HashMap<(Value, Index), (Local, usize)>,
@@ -33,7 +33,7 @@ pub(super) struct Scope<'a> {
     locals: usize,
     loads: usize,
     /// From the outermost to the current one.
-    blocks: Vec<Block>,
+    blocks: Vec<Level>,
     readings: Vec<Reading>,
     tables: Vec<Tensor>,
     overflows: bool,
@@ -47,7 +47,7 @@ impl<'a> Scope<'a> {
             ranges: vec![[0, rows as isize - 1]],
             locals: 0,
             loads: 0,
-            blocks: vec![Block::default()],
+            blocks: vec![Level::default()],
             readings: Vec::new(),
             tables: Vec::new(),
             overflows: false,
@@ -63,7 +63,7 @@ impl<'a> Scope<'a> {
         Index::default()
     }
 
-    fn block(&mut self) -> &mut Block {
+    fn block(&mut self) -> &mut Level {
         let innermost = self.blocks.len() - 1;
         &mut self.blocks[innermost]
     }
@@ -156,7 +156,7 @@ impl<'a> Scope<'a> {
     }
 
     fn nested(&mut self, fill: impl FnOnce(&mut Self)) -> Vec<Statement> {
-        self.blocks.push(Block::default());
+        self.blocks.push(Level::default());
         fill(self);
         self.blocks.pop().unwrap_or_default().statements
     }

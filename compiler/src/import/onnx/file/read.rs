@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{tensors::Weights, wire::Field, *};
+use super::{tensors::TensorReader, wire::Field, *};
 use crate::{
     Result,
     error::{ensure, error},
@@ -12,8 +12,12 @@ use crate::{
 
 /// Reads the model in `bytes`, and the files of weights that it names.
 pub(in super::super) fn read<'m>(bytes: &'m [u8], context: &mut Context) -> Result<Model<'m>> {
-    let mut reader =
-        Reader { weights: Weights::new(context), bulk: Bulk::default(), operators: 0, depth: 0 };
+    let mut reader = Reader {
+        weights: TensorReader::new(context),
+        bulk: Bulk::default(),
+        operators: 0,
+        depth: 0,
+    };
     let (mut graph, mut opset, mut functions) = (None, None, HashMap::new());
     Field::Delimited(bytes).each(&mut |number, field| {
         match number {
@@ -35,7 +39,7 @@ pub(in super::super) fn read<'m>(bytes: &'m [u8], context: &mut Context) -> Resu
 }
 
 struct Reader<'a, 'c> {
-    weights: Weights<'a, 'c>,
+    weights: TensorReader<'a, 'c>,
     bulk: Bulk,
     operators: usize,
     /// Graphs that are open.

@@ -97,14 +97,14 @@ fn from_ints(element: ElementType, dims: &[usize], ints: &[i64]) -> Result<Tenso
 }
 
 /// Decodes tensors, and reads each external file once.
-pub(super) struct Weights<'a, 'c> {
+pub(super) struct TensorReader<'a, 'c> {
     context: &'a mut Context<'c>,
     files: HashMap<String, Vec<u8>>,
     /// Read from external files, or copied out of them.
     external_bytes: u64,
 }
 
-impl<'a, 'c> Weights<'a, 'c> {
+impl<'a, 'c> TensorReader<'a, 'c> {
     pub fn new(context: &'a mut Context<'c>) -> Self {
         Self { context, files: HashMap::new(), external_bytes: 0 }
     }

@@ -43,13 +43,13 @@ struct Nodes<'a> {
 }
 
 /// Floats that may come as an attribute, or as a tensor of doubles.
-fn reals(c: &Call, name: &str) -> Result<Vec<f64>> {
+fn reals(c: &OperatorCall, name: &str) -> Result<Vec<f64>> {
     let tensor = c.tensor(&format!("{name}_as_tensor"))?.map(Tensor::floats);
     Ok(tensor.unwrap_or(c.floats(name).unwrap_or_default().to_vec()))
 }
 
 impl<'a> Nodes<'a> {
-    fn read(c: &Call<'a>) -> Result<Self> {
+    fn read(c: &OperatorCall<'a>) -> Result<Self> {
         let names = [
             "treeids",
             "nodeids",
@@ -131,7 +131,12 @@ impl<'a> Nodes<'a> {
     }
 
     /// For each leaf, what it adds to which of `count` scores.
-    fn weights(&self, c: &Call, prefix: &str, count: usize) -> Result<Vec<Vec<(usize, f64)>>> {
+    fn weights(
+        &self,
+        c: &OperatorCall,
+        prefix: &str,
+        count: usize,
+    ) -> Result<Vec<Vec<(usize, f64)>>> {
         let [trees, ids, scores] = ["treeids", "nodeids", "ids"]
             .map(|name| c.ints(&format!("{prefix}_{name}")).unwrap_or_default());
         let weights = reals(c, &format!("{prefix}_weights"))?;
@@ -151,7 +156,7 @@ impl<'a> Nodes<'a> {
 
 impl Forest {
     /// For samples of the type `x`, and `count` scores whose attributes start with `prefix`.
-    pub fn read(c: &Call, x: &Type, prefix: &str, count: usize) -> Result<Self> {
+    pub fn read(c: &OperatorCall, x: &Type, prefix: &str, count: usize) -> Result<Self> {
         let nodes = Nodes::read(c)?;
         let (weights, mut base) = (nodes.weights(c, prefix, count)?, reals(c, "base_values")?);
         ensure!(

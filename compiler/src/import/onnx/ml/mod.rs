@@ -9,7 +9,7 @@ mod forest_walk;
 use super::ops::prelude::*;
 
 /// The input as a matrix of floats, with a row for each sample. Doubles stay doubles.
-fn samples(g: &mut Graph, c: &Call) -> Result<Value> {
+fn samples(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let x = c.input(0)?;
     let x = if g.element(x) == F64 { x } else { g.convert(x, F32)? };
     match g.rank(x) {

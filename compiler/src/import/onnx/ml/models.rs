@@ -10,7 +10,7 @@ enum Transform {
     Softmax,
 }
 
-fn transform(c: &Call) -> Result<Transform> {
+fn transform(c: &OperatorCall) -> Result<Transform> {
     c.choice(
         "post_transform",
         &[
@@ -22,7 +22,7 @@ fn transform(c: &Call) -> Result<Transform> {
 }
 
 /// The scores as the model gives them, which is always in `f32`.
-fn transformed(g: &mut Graph, c: &Call, scores: Value) -> Result<Value> {
+fn transformed(g: &mut Graph, c: &OperatorCall, scores: Value) -> Result<Value> {
     let scores = g.convert(scores, F32)?;
     match transform(c)? {
         Transform::None => Ok(scores),
@@ -34,7 +34,7 @@ fn transformed(g: &mut Graph, c: &Call, scores: Value) -> Result<Value> {
 }
 
 /// The label of each class. Classes that are named by strings are numbered from 0 instead.
-fn labels(c: &Call, ints: &str) -> Result<Vec<i64>> {
+fn labels(c: &OperatorCall, ints: &str) -> Result<Vec<i64>> {
     let named = c.strings("classlabels_strings").unwrap_or_default().len() as i64;
     let labels = c
         .ints(ints)
@@ -53,7 +53,7 @@ fn best_label(g: &mut Graph, scores: Value, labels: &[i64]) -> Result<Value> {
     g.gather(labels, best, 0)
 }
 
-fn linear(g: &mut Graph, c: &Call, outputs: usize) -> Result<Value> {
+fn linear(g: &mut Graph, c: &OperatorCall, outputs: usize) -> Result<Value> {
     let x = samples(g, c)?;
     let (element, features) = (g.element(x), g.dims(x)[1]);
     let (coefficients, intercepts) =
@@ -74,18 +74,18 @@ fn linear(g: &mut Graph, c: &Call, outputs: usize) -> Result<Value> {
     g.dense(x, weights, bias, 0)
 }
 
-pub(crate) fn linear_classifier(g: &mut Graph, c: &Call) -> Result<Vec<Value>> {
+pub(crate) fn linear_classifier(g: &mut Graph, c: &OperatorCall) -> Result<Vec<Value>> {
     let labels = labels(c, "classlabels_ints")?;
     let scores = linear(g, c, labels.len())?;
     Ok(vec![best_label(g, scores, &labels)?, transformed(g, c, scores)?])
 }
 
-pub(crate) fn linear_regressor(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn linear_regressor(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let scores = linear(g, c, size_of(c.int("targets", 1)?)?)?;
     transformed(g, c, scores)
 }
 
-pub(crate) fn tree_regressor(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn tree_regressor(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let x = samples(g, c)?;
     let mut forest = Forest::read(c, g.ty(x), "target", size_of(c.required_int("n_targets")?)?)?;
     if c.choice("aggregate_function", &[("SUM", false), ("AVERAGE", true)])? {
@@ -95,7 +95,7 @@ pub(crate) fn tree_regressor(g: &mut Graph, c: &Call) -> Result<Value> {
     transformed(g, c, scores)
 }
 
-pub(crate) fn tree_classifier(g: &mut Graph, c: &Call) -> Result<Vec<Value>> {
+pub(crate) fn tree_classifier(g: &mut Graph, c: &OperatorCall) -> Result<Vec<Value>> {
     let (x, labels) = (samples(g, c)?, labels(c, "classlabels_int64s")?);
     let named = c.ints("class_ids").unwrap_or_default();
     // Of two classes, the leaves may all name one. Either way, that score is the second class's.

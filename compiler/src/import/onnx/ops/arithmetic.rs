@@ -4,22 +4,22 @@ use super::prelude::*;
 use crate::import::onnx::file::DataType;
 
 /// `op` over all the inputs.
-pub(crate) fn variadic(g: &mut Graph, c: &Call, op: BinaryOp) -> Result<Value> {
+pub(crate) fn variadic(g: &mut Graph, c: &OperatorCall, op: BinaryOp) -> Result<Value> {
     c.inputs_from(1)?.into_iter().try_fold(c.input(0)?, |all, x| g.binary(op, all, x))
 }
 
-pub(crate) fn mean(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn mean(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let sum = variadic(g, c, Add)?;
     g.binary_with(Div, sum, c.input_count())
 }
 
-pub(crate) fn reciprocal(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn reciprocal(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let one = g.scalar(g.element(c.input(0)?), 1);
     g.binary(Div, one, c.input(0)?)
 }
 
 /// The exponent may have another type than the base.
-pub(crate) fn pow(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn pow(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let (base, exponent) = (c.input(0)?, c.input(1)?);
     let element = g.element(base);
     let small = g
@@ -53,7 +53,7 @@ pub(crate) fn pow(g: &mut Graph, c: &Call) -> Result<Value> {
     g.convert(power, element)
 }
 
-pub(crate) fn modulo(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn modulo(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let divisor = c.input(1)?;
     let rest = g.binary(Rem, c.input(0)?, divisor)?;
     if c.flag("fmod", false)? {
@@ -71,16 +71,16 @@ pub(crate) fn modulo(g: &mut Graph, c: &Call) -> Result<Value> {
     g.select(is_zero, zero, floored)
 }
 
-pub(crate) fn bit_shift(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn bit_shift(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     ensure!(c.strings("direction").is_some(), "`direction` is missing");
     g.binary(c.choice("direction", &[("LEFT", Shl), ("RIGHT", Shr)])?, c.input(0)?, c.input(1)?)
 }
 
-pub(crate) fn is_nan(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn is_nan(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     g.binary(Ne, c.input(0)?, c.input(0)?)
 }
 
-pub(crate) fn is_inf(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn is_inf(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let x = c.input(0)?;
     ensure!(g.element(x).is_float(), "it takes floats, not {}", g.element(x));
     let dims = g.dims(x).to_vec();
@@ -96,11 +96,11 @@ pub(crate) fn is_inf(g: &mut Graph, c: &Call) -> Result<Value> {
     Ok(found)
 }
 
-pub(crate) fn select(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn select(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     g.select(c.input(0)?, c.input(1)?, c.input(2)?)
 }
 
-pub(crate) fn cast(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn cast(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     match DataType(c.required_int("to")?) {
         // The survey has seen that these are names of classes, which stay numbers.
         DataType::STRING => c.input(0),
@@ -108,11 +108,11 @@ pub(crate) fn cast(g: &mut Graph, c: &Call) -> Result<Value> {
     }
 }
 
-pub(crate) fn cast_like(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn cast_like(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     g.convert(c.input(0)?, g.element(c.input(1)?))
 }
 
-pub(crate) fn bit_cast(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn bit_cast(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let (x, to) = (c.input(0)?, DataType(c.required_int("to")?).element()?);
     match g.element(x) {
         from if from.size() == to.size() && (from == Bool || to == Bool) => g.convert(x, to),

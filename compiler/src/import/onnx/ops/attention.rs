@@ -9,7 +9,7 @@ use super::{
 const SWAP: [usize; 4] = [0, 2, 1, 3];
 
 /// `x` as `[batch, heads, sequence, size]`. If its heads are merged, `attribute` counts them.
-fn by_head(g: &mut Graph, c: &Call, x: Value, attribute: &str) -> Result<Value> {
+fn by_head(g: &mut Graph, c: &OperatorCall, x: Value, attribute: &str) -> Result<Value> {
     match (g.dims(x), size_of(c.int(attribute, 0)?)?) {
         ([_, _, _, _], _) => Ok(x),
         (&[batch, length, width], heads @ 1..) => {
@@ -21,7 +21,7 @@ fn by_head(g: &mut Graph, c: &Call, x: Value, attribute: &str) -> Result<Value> 
 }
 
 /// Merges the heads of `y` again, if those of the first input were merged.
-fn like_input(g: &mut Graph, c: &Call, y: Value) -> Result<Value> {
+fn like_input(g: &mut Graph, c: &OperatorCall, y: Value) -> Result<Value> {
     let (3, &[batch, heads, length, size]) = (g.rank(c.input(0)?), g.dims(y)) else {
         return Ok(y);
     };
@@ -30,7 +30,7 @@ fn like_input(g: &mut Graph, c: &Call, y: Value) -> Result<Value> {
 }
 
 /// The result, all the keys, all the values, and the scores at the stage that is asked for.
-pub(crate) fn attention(g: &mut Graph, c: &Call) -> Result<Vec<Value>> {
+pub(crate) fn attention(g: &mut Graph, c: &OperatorCall) -> Result<Vec<Value>> {
     let queries = by_head(g, c, c.input(0)?, "q_num_heads")?;
     let [keys, values] = [1, 2].map(|index| {
         let new = by_head(g, c, c.input(index)?, "kv_num_heads")?;
@@ -76,7 +76,7 @@ fn share(g: &mut Graph, x: Value, heads: usize) -> Result<Value> {
 }
 
 /// The `scores` with the mask added, and negative infinity wherever a query may not see a key.
-fn mask(g: &mut Graph, c: &Call, mut scores: Value) -> Result<Value> {
+fn mask(g: &mut Graph, c: &OperatorCall, mut scores: Value) -> Result<Value> {
     let mut allowed = visible(g, c, scores)?;
     if let Some(mask) = c.optional(3) {
         let (is_boolean, last) = (g.element(mask) == Bool, axis_of(-1, g.rank(mask))?);
@@ -94,7 +94,7 @@ fn mask(g: &mut Graph, c: &Call, mut scores: Value) -> Result<Value> {
 }
 
 /// The conditions on their positions under which a query sees a key.
-fn visible(g: &mut Graph, c: &Call, scores: Value) -> Result<Vec<Value>> {
+fn visible(g: &mut Graph, c: &OperatorCall, scores: Value) -> Result<Vec<Value>> {
     let &[batch, _, queries, keys] = g.dims(scores) else {
         bail!("its inputs must have four dimensions")
     };
@@ -120,7 +120,7 @@ fn visible(g: &mut Graph, c: &Call, scores: Value) -> Result<Vec<Value>> {
     Ok(conditions)
 }
 
-pub(crate) fn rotary_embedding(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn rotary_embedding(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let x = by_head(g, c, c.input(0)?, "num_heads")?;
     let dims = g.dims(x).to_vec();
     let turned = match size_of(c.int("rotary_embedding_dim", 0)?)? {

@@ -9,11 +9,11 @@ use super::{
 use crate::import::{loops, onnx::scope::Scope};
 
 /// The value of a condition or a count, if it is known at build time.
-fn known(g: &Graph, c: &Call, value: Value) -> Option<i128> {
+fn known(g: &Graph, c: &OperatorCall, value: Value) -> Option<i128> {
     c.known(g, value).filter(|tensor| tensor.count() == 1).map(|tensor| tensor.get(0).int())
 }
 
-pub(crate) fn branch(g: &mut Graph, c: &Call) -> Result<Vec<Value>> {
+pub(crate) fn branch(g: &mut Graph, c: &OperatorCall) -> Result<Vec<Value>> {
     let (condition, bodies) =
         (g.reshape(c.input(0)?, &[])?, [c.graph("else_branch")?, c.graph("then_branch")?]);
     // Exporters branch on shapes, and the branch that is not taken may not even be well typed.
@@ -71,7 +71,7 @@ fn collect(
     })
 }
 
-pub(crate) fn repeat(g: &mut Graph, c: &Call) -> Result<Vec<Value>> {
+pub(crate) fn repeat(g: &mut Graph, c: &OperatorCall) -> Result<Vec<Value>> {
     let (body, carried) = (c.graph("body")?, c.inputs_from(2)?);
     let (count, proceed) = (c.optional(0), c.optional(1));
     let nested = Nested::new(g, c, &[body])?;
@@ -135,7 +135,7 @@ fn repeat_while(
     Ok(loops::repeat_while(g, [condition, body], &operands)?.split_off(1))
 }
 
-pub(crate) fn scan(g: &mut Graph, c: &Call) -> Result<Vec<Value>> {
+pub(crate) fn scan(g: &mut Graph, c: &OperatorCall) -> Result<Vec<Value>> {
     if c.opset() < 9 {
         return Err(unsupported("Scan before opset 9"));
     }
@@ -174,7 +174,11 @@ pub(crate) fn scan(g: &mut Graph, c: &Call) -> Result<Vec<Value>> {
 }
 
 /// How a `Scan` walks its inputs or its outputs (`side`), which have these ranks.
-fn sequences(c: &Call, side: &str, ranks: impl Iterator<Item = usize>) -> Result<Vec<Sequence>> {
+fn sequences(
+    c: &OperatorCall,
+    side: &str,
+    ranks: impl Iterator<Item = usize>,
+) -> Result<Vec<Sequence>> {
     let entry = |what: &str, index: usize| {
         let name = format!("scan_{side}_{what}");
         c.ints(&name)

@@ -18,14 +18,14 @@ fn kernel(g: &Graph, x: Value, filter: Value) -> Result<Vec<usize>> {
     }
 }
 
-pub(crate) fn conv(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn conv(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     convolve(g, c, c.input(0)?, c.input(1)?, c.optional(2))
 }
 
 /// Convolves channels-first `x` as the attributes say.
 pub(crate) fn convolve(
     g: &mut Graph,
-    c: &Call,
+    c: &OperatorCall,
     x: Value,
     filter: Value,
     bias: Option<Value>,
@@ -38,7 +38,7 @@ pub(crate) fn convolve(
 /// As [`convolve`], for an input that may have a zero point.
 pub(crate) fn convolve_from(
     g: &mut Graph,
-    c: &Call,
+    c: &OperatorCall,
     [x, filter, bias]: [Value; 3],
     zero_point: i32,
 ) -> Result<Value> {
@@ -63,7 +63,7 @@ pub(crate) fn convolve_from(
     channels_first(g, y, g.rank(x))
 }
 
-pub(crate) fn conv_transpose(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn conv_transpose(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let (x, filter) = (c.input(0)?, c.input(1)?);
     let axes = transposed_axes(c, &g.dims(x)[g.rank(x).min(2)..], &kernel(g, x, filter)?)?;
     let groups = size_of(c.int("group", 1)?)?;
@@ -87,7 +87,11 @@ fn output_major(g: &mut Graph, filter: Value, groups: usize) -> Result<Value> {
     g.reshape(filter, &[groups * each, rows, columns, inputs / groups])
 }
 
-fn transposed_axes(c: &Call, inputs: &[usize], kernel: &[usize]) -> Result<[TransposedAxis; 2]> {
+fn transposed_axes(
+    c: &OperatorCall,
+    inputs: &[usize],
+    kernel: &[usize],
+) -> Result<[TransposedAxis; 2]> {
     let (rank, padding) = (kernel.len(), window::padding(c)?);
     let extra = window::sizes(c, "output_padding", rank, 0)?;
     // Some exporters put the batch and the channels in front.

@@ -15,7 +15,7 @@ struct Term {
     labels: Vec<Label>,
 }
 
-pub(crate) fn einsum(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn einsum(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let equation = c.text("equation", "")?;
     ensure!(
         equation.len() <= LONGEST_EQUATION,

@@ -7,7 +7,7 @@ pub(crate) fn zeros(g: &mut Graph, element: ElementType, count: usize) -> Result
     Ok(g.constant(Tensor::filled(element, &[count], 0)?))
 }
 
-pub(crate) fn constant(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn constant(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let tensor = if let Some(tensor) = c.tensor("value")? {
         tensor.clone()
     } else if let Some(ints) = c.ints("value_ints") {
@@ -24,14 +24,14 @@ pub(crate) fn constant(g: &mut Graph, c: &Call) -> Result<Value> {
     Ok(g.constant(tensor))
 }
 
-pub(crate) fn constant_of_shape(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn constant_of_shape(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let dims = c.dims(g, 0)?;
     let value =
         c.tensor("value")?.map_or(Ok(Tensor::scalar(F32, 0)), |value| value.reshape(&[]))?;
     g.fill(value.element(), &dims, value.get(0))
 }
 
-pub(crate) fn shape(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn shape(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let dims = g.dims(c.input(0)?);
     let rank = dims.len() as i64;
     let bound = |at: i64| (if at < 0 { at + rank } else { at }).clamp(0, rank) as usize;
@@ -40,11 +40,11 @@ pub(crate) fn shape(g: &mut Graph, c: &Call) -> Result<Value> {
     Ok(g.constant(sizes))
 }
 
-pub(crate) fn size(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn size(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     Ok(g.scalar(I64, g.ty(c.input(0)?).count()))
 }
 
-pub(crate) fn range(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn range(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let element = g.element(c.input(0)?);
     let [start, limit, step] = [0, 1, 2].map(|index| c.constant(g, index)?.reshape(&[]));
     let (start, limit, step) = (start?.get(0), limit?.get(0), step?.get(0));
@@ -68,7 +68,7 @@ fn diagonals(g: &mut Graph, dims: &[usize]) -> Result<Value> {
     g.binary(Sub, column, row)
 }
 
-pub(crate) fn eye_like(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn eye_like(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let ty = g.ty(c.input(0)?).clone();
     ensure!(ty.dims().len() == 2, "it takes a matrix, not {ty}");
     let diagonals = diagonals(g, ty.dims())?;
@@ -76,7 +76,7 @@ pub(crate) fn eye_like(g: &mut Graph, c: &Call) -> Result<Value> {
     g.convert(is_one, c.element("dtype")?.unwrap_or(ty.element))
 }
 
-pub(crate) fn trilu(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn trilu(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let x = c.input(0)?;
     let ty = g.ty(x).clone();
     let diagonals = diagonals(g, ty.dims())?;

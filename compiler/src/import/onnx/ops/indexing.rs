@@ -30,7 +30,7 @@ fn in_range(g: &mut Graph, indices: Value, sizes: &[usize]) -> Result<Value> {
 }
 
 /// The indices in input 1, along the attribute `axis` of input 0, and that axis.
-fn along_axis(g: &mut Graph, c: &Call) -> Result<(Value, usize)> {
+fn along_axis(g: &mut Graph, c: &OperatorCall) -> Result<(Value, usize)> {
     let (x, indices) = (c.input(0)?, c.input(1)?);
     let axis = c.axis(0, g.rank(x))?;
     let size = g.dims(x)[axis];
@@ -38,7 +38,7 @@ fn along_axis(g: &mut Graph, c: &Call) -> Result<(Value, usize)> {
     Ok((in_range(g, indices, &[size]).map_err(|error| error.at(place))?, axis))
 }
 
-pub(crate) fn gather(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn gather(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let (x, (indices, axis)) = (c.input(0)?, along_axis(g, c)?);
     // One known index, as in `x[:, -1]`, is a slice, which costs no copy.
     if g.rank(indices) == 0
@@ -51,13 +51,13 @@ pub(crate) fn gather(g: &mut Graph, c: &Call) -> Result<Value> {
     g.gather(x, indices, axis)
 }
 
-pub(crate) fn gather_elements(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn gather_elements(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let (indices, axis) = along_axis(g, c)?;
     g.gather_elements(c.input(0)?, indices, axis)
 }
 
 /// The coordinates in input 1, into the axes of input 0 from `first` on.
-fn coordinates(g: &mut Graph, c: &Call, first: usize) -> Result<Value> {
+fn coordinates(g: &mut Graph, c: &OperatorCall, first: usize) -> Result<Value> {
     let (x, indices) = (c.input(0)?, c.input(1)?);
     let sizes = g.dims(indices).last().and_then(|count| g.dims(x).get(first..first + count));
     let sizes = sizes
@@ -66,13 +66,13 @@ fn coordinates(g: &mut Graph, c: &Call, first: usize) -> Result<Value> {
     in_range(g, indices, &sizes)
 }
 
-pub(crate) fn gather_nd(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn gather_nd(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let batch = size_of(c.int("batch_dims", 0)?)?;
     let indices = coordinates(g, c, batch)?;
     g.gather_nd(c.input(0)?, indices, batch)
 }
 
-fn reduction(c: &Call) -> Result<Option<BinaryOp>> {
+fn reduction(c: &OperatorCall) -> Result<Option<BinaryOp>> {
     c.choice(
         "reduction",
         &[
@@ -85,18 +85,18 @@ fn reduction(c: &Call) -> Result<Option<BinaryOp>> {
     )
 }
 
-pub(crate) fn scatter_elements(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn scatter_elements(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let (x, (indices, axis)) = (c.input(0)?, along_axis(g, c)?);
     let coordinates = g.element_coordinates(x, indices, axis)?;
     g.scatter_at(x, &coordinates, c.input(2)?, reduction(c)?)
 }
 
-pub(crate) fn scatter_nd(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn scatter_nd(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let indices = coordinates(g, c, 0)?;
     g.scatter_nd(c.input(0)?, indices, c.input(2)?, reduction(c)?)
 }
 
-pub(crate) fn one_hot(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn one_hot(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let depth = size_of(c.required_single(g, "depth", 1)?)?;
     let indices = g.convert(c.input(0)?, I64)?;
     let indices = from_start(g, indices, &[depth])?;
@@ -106,7 +106,7 @@ pub(crate) fn one_hot(g: &mut Graph, c: &Call) -> Result<Value> {
     g.select(is_hot, on, off)
 }
 
-pub(crate) fn compress(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn compress(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let mut x = c.input(0)?;
     if c.ints("axis").is_none() {
         x = g.reshape(x, &[g.ty(x).count()])?;
@@ -121,7 +121,7 @@ pub(crate) fn compress(g: &mut Graph, c: &Call) -> Result<Value> {
     g.pick(x, axis, &kept)
 }
 
-pub(crate) fn reverse_sequence(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn reverse_sequence(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let x = c.input(0)?;
     let dims = g.dims(x).to_vec();
     let axes = axes_of(&[c.int("batch_axis", 1)?, c.int("time_axis", 0)?], dims.len())?;

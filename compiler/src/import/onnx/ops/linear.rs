@@ -2,7 +2,7 @@
 
 use super::{generators::zeros, prelude::*, shapes::move_axis};
 
-pub(crate) fn matmul(g: &mut Graph, c: &Call, a: Value, b: Value) -> Result<Value> {
+pub(crate) fn matmul(g: &mut Graph, c: &OperatorCall, a: Value, b: Value) -> Result<Value> {
     if g.rank(b) != 2 || !c.facts().is_quantized_weights(g, b) {
         return g.matmul(a, b);
     }
@@ -14,7 +14,7 @@ pub(crate) fn matmul(g: &mut Graph, c: &Call, a: Value, b: Value) -> Result<Valu
 /// `alpha · a · b + beta · addend`
 pub(crate) fn gemm(
     g: &mut Graph,
-    c: &Call,
+    c: &OperatorCall,
     [a, b]: [Value; 2],
     addend: Option<Value>,
 ) -> Result<Value> {

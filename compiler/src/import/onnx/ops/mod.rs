@@ -23,7 +23,7 @@ mod window;
 /// What every lowering needs.
 pub(super) mod prelude {
     pub(in super::super) use super::super::call::{
-        Call, axes_of, axis_of, size_of, sizes_of, unsupported,
+        OperatorCall, axes_of, axis_of, size_of, sizes_of, unsupported,
     };
     pub(crate) use crate::{
         Result,

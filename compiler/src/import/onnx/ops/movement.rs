@@ -2,12 +2,12 @@
 
 use super::prelude::*;
 
-pub(crate) fn concat(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn concat(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let axis = axis_of(c.required_int("axis")?, g.rank(c.input(0)?))?;
     g.concatenate(&c.inputs_from(0)?, axis)
 }
 
-pub(crate) fn split(g: &mut Graph, c: &Call) -> Result<Vec<Value>> {
+pub(crate) fn split(g: &mut Graph, c: &OperatorCall) -> Result<Vec<Value>> {
     let (x, count) = (c.input(0)?, c.output_count());
     let axis = c.axis(0, g.rank(x))?;
     let length = g.dims(x)[axis];
@@ -34,7 +34,7 @@ pub(crate) fn split(g: &mut Graph, c: &Call) -> Result<Vec<Value>> {
     sizes.into_iter().map(part).collect()
 }
 
-pub(crate) fn slice(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn slice(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let x = c.input(0)?;
     let (starts, ends) = (c.required_list(g, "starts", 1)?, c.required_list(g, "ends", 2)?);
     let axes = c.list(g, "axes", 3)?.unwrap_or_else(|| (0..starts.len() as i64).collect());
@@ -52,7 +52,7 @@ pub(crate) fn slice(g: &mut Graph, c: &Call) -> Result<Value> {
     g.slice_spans(x, &spans)
 }
 
-pub(crate) fn pad(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn pad(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let mut x = c.input(0)?;
     let pads = c.required_list(g, "pads", 1)?;
     let axes = c.list(g, "axes", 3)?.unwrap_or_else(|| (0..g.rank(x) as i64).collect());
@@ -89,7 +89,7 @@ pub(crate) fn pad(g: &mut Graph, c: &Call) -> Result<Value> {
     if border.is_some() { Ok(x) } else { g.add(Op::Pad(added), &[x, value]) }
 }
 
-pub(crate) fn center_crop_pad(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn center_crop_pad(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let (mut x, sizes) = (c.input(0)?, c.dims(g, 1)?);
     let axes = c.axes_or_all(g.rank(x))?;
     ensure!(axes.len() == sizes.len(), "{} axes cannot take the sizes {sizes:?}", axes.len());

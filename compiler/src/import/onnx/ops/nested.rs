@@ -14,7 +14,7 @@ pub(super) struct Captures {
 }
 
 impl Captures {
-    pub fn new(g: &Graph, c: &Call, values: &[Value]) -> Self {
+    pub fn new(g: &Graph, c: &OperatorCall, values: &[Value]) -> Self {
         // A vast one that is computed, such as a range or a mask, is better left to run time.
         let is_modest = |value| {
             g.is_constant(value) || c.scope.walk.proportion.has_room_for(g.ty(value).bytes())
@@ -43,7 +43,7 @@ pub(super) struct Nested<'a> {
 }
 
 impl<'a> Nested<'a> {
-    pub fn new(g: &Graph, c: &Call<'a>, bodies: &[&'a Body<'a>]) -> Result<Self> {
+    pub fn new(g: &Graph, c: &OperatorCall<'a>, bodies: &[&'a Body<'a>]) -> Result<Self> {
         let all: BTreeSet<_> =
             bodies.iter().flat_map(|body| body.captured.iter().copied()).collect();
         let (mut names, mut values) = (Vec::new(), Vec::new());

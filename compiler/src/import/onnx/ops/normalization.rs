@@ -24,13 +24,13 @@ fn affine_per_channel(g: &mut Graph, x: Value, scale: Value, bias: Value) -> Res
     affine(g, x, scale, Some(bias))
 }
 
-fn inverse_deviation(g: &mut Graph, c: &Call, variance: Value) -> Result<Value> {
+fn inverse_deviation(g: &mut Graph, c: &OperatorCall, variance: Value) -> Result<Value> {
     let padded = g.binary_with(Add, variance, c.float("epsilon", EPSILON)?)?;
     g.unary(UnaryOp::Rsqrt, padded)
 }
 
 /// `x` in the type for its statistics. A `stash_type` narrower than its own would only lose digits.
-fn stashed(g: &mut Graph, c: &Call, x: Value) -> Result<Value> {
+fn stashed(g: &mut Graph, c: &OperatorCall, x: Value) -> Result<Value> {
     match c.precision("stash_type")? {
         Some(F64) => g.convert(x, F64),
         _ => Ok(x),
@@ -38,7 +38,7 @@ fn stashed(g: &mut Graph, c: &Call, x: Value) -> Result<Value> {
 }
 
 /// `x · factor`, back in the type of the input.
-fn scaled(g: &mut Graph, c: &Call, x: Value, factor: Value) -> Result<Value> {
+fn scaled(g: &mut Graph, c: &OperatorCall, x: Value, factor: Value) -> Result<Value> {
     let y = g.binary(Mul, x, factor)?;
     g.convert(y, g.element(c.input(0)?))
 }
@@ -56,7 +56,7 @@ fn moments(g: &mut Graph, x: Value, axes: &[usize]) -> Result<[Value; 3]> {
 }
 
 /// One product and one sum by constants, which fold into a convolution before them.
-pub(crate) fn batch(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn batch(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     if c.flag("training_mode", false)? || (c.opset() < 14 && c.output_count() > 1) {
         return Err(training());
     }
@@ -73,7 +73,7 @@ pub(crate) fn batch(g: &mut Graph, c: &Call) -> Result<Value> {
     affine_per_channel(g, x, scale, bias)
 }
 
-pub(crate) fn instance(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn instance(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let x = c.input(0)?;
     let dims = g.dims(x).to_vec();
     ensure!(dims.len() >= 2, "{} has no channels", g.ty(x));
@@ -90,14 +90,14 @@ pub(crate) fn instance(g: &mut Graph, c: &Call) -> Result<Value> {
     g.reshape(y, &dims)
 }
 
-pub(crate) fn group(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn group(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let x = stashed(g, c, c.input(0)?)?;
     in_groups(g, c, x, size_of(c.required_int("num_groups")?)?)
 }
 
 /// Standardises each group of channels. Only the statistics are regrouped and `x` keeps its axes,
 /// so that the transposes around it can cancel.
-fn in_groups(g: &mut Graph, c: &Call, x: Value, groups: usize) -> Result<Value> {
+fn in_groups(g: &mut Graph, c: &OperatorCall, x: Value, groups: usize) -> Result<Value> {
     let (batch, channels) = match *g.dims(x) {
         [batch, channels, ..] if channels > 0 && channels.is_multiple_of(groups) => {
             (batch, channels)
@@ -128,7 +128,7 @@ fn in_groups(g: &mut Graph, c: &Call, x: Value, groups: usize) -> Result<Value> 
     affine_per_channel(g, y, scale?, bias?)
 }
 
-pub(crate) fn layer(g: &mut Graph, c: &Call) -> Result<Vec<Value>> {
+pub(crate) fn layer(g: &mut Graph, c: &OperatorCall) -> Result<Vec<Value>> {
     let (x, stash) = (stashed(g, c, c.input(0)?)?, c.precision("stash_type")?.unwrap_or(F32));
     let axes = Vec::from_iter(c.axis(-1, g.rank(x))?..g.rank(x));
     // These are for the optional outputs, which nothing reads as a rule.
@@ -144,7 +144,7 @@ pub(crate) fn layer(g: &mut Graph, c: &Call) -> Result<Vec<Value>> {
     ])
 }
 
-pub(crate) fn root_mean_square(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn root_mean_square(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let x = stashed(g, c, c.input(0)?)?;
     let power = mean_square(g, x, &Vec::from_iter(c.axis(-1, g.rank(x))?..g.rank(x)))?;
     let inverse = inverse_deviation(g, c, power)?;
@@ -152,7 +152,7 @@ pub(crate) fn root_mean_square(g: &mut Graph, c: &Call) -> Result<Value> {
     affine(g, y, c.input(1)?, None)
 }
 
-pub(crate) fn mean_variance(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn mean_variance(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let x = c.input(0)?;
     let mut axes = axes_of(c.ints("axes").unwrap_or(&[0, 2, 3]), g.rank(x))?;
     axes.sort_unstable();
@@ -168,7 +168,7 @@ pub(crate) fn over_norm(g: &mut Graph, x: Value, norm: Value) -> Result<Value> {
     g.select(is_zero, x, scaled)
 }
 
-pub(crate) fn lp(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn lp(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let x = c.input(0)?;
     let axes = [c.axis(-1, g.rank(x))?];
     let norm = match c.int("p", 2)? {
@@ -179,7 +179,7 @@ pub(crate) fn lp(g: &mut Graph, c: &Call) -> Result<Value> {
     over_norm(g, x, norm)
 }
 
-pub(crate) fn local_response(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn local_response(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let (x, size) = (c.input(0)?, size_of(c.required_int("size")?)?);
     ensure!(g.rank(x) >= 2 && size > 0, "it cannot sum {size} channels of {}", g.ty(x));
     let mut window = vec![WindowAxis::UNIT; g.rank(x)];

@@ -9,7 +9,7 @@ use super::{
 /// Pools channels-first `x` as the attributes say. Padding that `counts` is zeros.
 fn pool(
     g: &mut Graph,
-    c: &Call,
+    c: &OperatorCall,
     mut x: Value,
     op: WindowOp,
     padding_counts: bool,
@@ -57,19 +57,19 @@ fn overhang(axis: &WindowAxis, input: usize) -> usize {
     }
 }
 
-pub(crate) fn max(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn max(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     pool(g, c, c.input(0)?, WindowOp::Max, false)
 }
 
-pub(crate) fn average(g: &mut Graph, c: &Call, x: Value) -> Result<Value> {
+pub(crate) fn average(g: &mut Graph, c: &OperatorCall, x: Value) -> Result<Value> {
     pool(g, c, x, WindowOp::Mean, c.flag("count_include_pad", false)?)
 }
 
 /// The `p`th root of what `sum` makes of the `p`th powers of the input's magnitudes.
 fn lp_norm(
     g: &mut Graph,
-    c: &Call,
-    sum: fn(&mut Graph, &Call, Value) -> Result<Value>,
+    c: &OperatorCall,
+    sum: fn(&mut Graph, &OperatorCall, Value) -> Result<Value>,
 ) -> Result<Value> {
     let p = c.int("p", 2)?;
     ensure!(p > 0, "`p` must be positive, not {p}");
@@ -79,11 +79,11 @@ fn lp_norm(
     g.binary_with(Pow, total, 1.0 / p as f64)
 }
 
-pub(crate) fn lp(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn lp(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     lp_norm(g, c, |g, c, x| pool(g, c, x, WindowOp::Sum, false))
 }
 
-pub(crate) fn global_lp(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn global_lp(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     lp_norm(g, c, |g, _, x| global(g, x, super::reduction::sum))
 }
 

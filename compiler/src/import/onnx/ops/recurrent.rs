@@ -44,7 +44,7 @@ struct Pass<'a> {
     resets_late: bool,
 }
 
-pub(crate) fn recurrent(g: &mut Graph, c: &Call, cell: Cell) -> Result<Vec<Value>> {
+pub(crate) fn recurrent(g: &mut Graph, c: &OperatorCall, cell: Cell) -> Result<Vec<Value>> {
     let directions: &[bool] = c.choice(
         "direction",
         &[("forward", &[false][..]), ("reverse", &[true]), ("bidirectional", &[false, true])],
@@ -81,7 +81,7 @@ pub(crate) fn recurrent(g: &mut Graph, c: &Call, cell: Cell) -> Result<Vec<Value
     (0..passes[0].len()).map(join).collect()
 }
 
-fn activations(c: &Call, cell: Cell, directions: usize) -> Result<Vec<Nonlinearity>> {
+fn activations(c: &OperatorCall, cell: Cell, directions: usize) -> Result<Vec<Nonlinearity>> {
     let defaults = cell.default_activations().repeat(directions);
     let names = c.strings("activations").unwrap_or(&defaults);
     ensure!(names.len() >= defaults.len(), "it needs {} activations", defaults.len());
@@ -109,7 +109,7 @@ fn layer(g: &mut Graph, x: Value, axis: usize, index: usize) -> Result<Value> {
 
 impl Pass<'_> {
     /// The hidden state at every step, then the last states.
-    fn run(&self, g: &mut Graph, c: &Call, direction: usize) -> Result<Vec<Value>> {
+    fn run(&self, g: &mut Graph, c: &OperatorCall, direction: usize) -> Result<Vec<Value>> {
         let (x, time) = (c.input(0)?, usize::from(c.flag("layout", false)?));
         let (element, mut dims) = (g.element(x), g.dims(x).to_vec());
         let (steps, batch) = (dims[time], dims[1 - time]);
@@ -163,7 +163,7 @@ impl Pass<'_> {
 
     /// Weights of `[gates · hidden, depth]` and a bias for the input, the same for the hidden state,
     /// then the peepholes of an LSTM that has them.
-    fn weights(&self, g: &mut Graph, c: &Call, direction: usize) -> Result<Vec<Value>> {
+    fn weights(&self, g: &mut Graph, c: &OperatorCall, direction: usize) -> Result<Vec<Value>> {
         let rows = self.cell.gates() * self.hidden;
         let biases = match c.optional(3) {
             Some(biases) => layer(g, biases, 0, direction)?,

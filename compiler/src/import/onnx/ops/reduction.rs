@@ -6,7 +6,7 @@ use super::prelude::*;
 pub(crate) type Reducer = fn(&mut Graph, Value, &[usize]) -> Result<Value>;
 
 /// Any of the `Reduce` operators.
-pub(crate) fn reduce(g: &mut Graph, c: &Call, reducer: Reducer) -> Result<Value> {
+pub(crate) fn reduce(g: &mut Graph, c: &OperatorCall, reducer: Reducer) -> Result<Value> {
     let x = c.input(0)?;
     let mut axes = axes_of(&c.list(g, "axes", 1)?.unwrap_or_default(), g.rank(x))?;
     if !c.flag("noop_with_empty_axes", false)? && axes.is_empty() {
@@ -74,7 +74,7 @@ pub(crate) fn log_sum_exp(g: &mut Graph, x: Value, axes: &[usize]) -> Result<Val
 /// `first` and `last` are the comparisons that find the first and the last extreme.
 pub(crate) fn arg_extreme(
     g: &mut Graph,
-    c: &Call,
+    c: &OperatorCall,
     first: BinaryOp,
     last: BinaryOp,
 ) -> Result<Value> {
@@ -86,13 +86,13 @@ pub(crate) fn arg_extreme(
     if c.flag("keepdims", true)? { g.insert_unit_dims(position, &[axis]) } else { Ok(position) }
 }
 
-pub(crate) fn cumulative(g: &mut Graph, c: &Call, op: BinaryOp) -> Result<Value> {
+pub(crate) fn cumulative(g: &mut Graph, c: &OperatorCall, op: BinaryOp) -> Result<Value> {
     let x = c.input(0)?;
     let axis = axis_of(c.required_single(g, "axis", 1)?, g.rank(x))?;
     g.cumulative(op, x, axis, c.flag("exclusive", false)?, c.flag("reverse", false)?)
 }
 
-pub(crate) fn top_k(g: &mut Graph, c: &Call) -> Result<Vec<Value>> {
+pub(crate) fn top_k(g: &mut Graph, c: &OperatorCall) -> Result<Vec<Value>> {
     let x = c.input(0)?;
     let count = size_of(c.required_single(g, "k", 1)?)?;
     let [values, positions] =

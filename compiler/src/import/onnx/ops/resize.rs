@@ -45,7 +45,7 @@ struct Method {
 }
 
 /// `Resize`, and `Upsample`, which is its form before opset 11.
-pub(crate) fn resize(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn resize(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let (mut x, method) = (c.input(0)?, Method::new(c)?);
     let (element, outside) = (g.element(x), c.float("extrapolation_value", 0.0)?);
     let interpolates_integers = method.filter != Filter::Nearest && !element.is_float();
@@ -87,7 +87,7 @@ fn check_sizes(x: &Type, stretches: &[Stretch], method: &Method) -> Result<()> {
     Type::new(x.element, dims).check_size()
 }
 
-fn stretches(g: &Graph, c: &Call, mapping: Mapping) -> Result<Vec<Stretch>> {
+fn stretches(g: &Graph, c: &OperatorCall, mapping: Mapping) -> Result<Vec<Stretch>> {
     let dims = g.dims(c.input(0)?);
     let axes = c.axes_or_all(dims.len())?;
     let list = |index| -> Result<_> {
@@ -140,7 +140,7 @@ fn stretches(g: &Graph, c: &Call, mapping: Mapping) -> Result<Vec<Stretch>> {
 }
 
 impl Method {
-    fn new(c: &Call) -> Result<Self> {
+    fn new(c: &OperatorCall) -> Result<Self> {
         use Mapping::*;
         let mappings = [
             ("half_pixel", HalfPixel),

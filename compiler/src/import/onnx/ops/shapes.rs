@@ -3,7 +3,7 @@
 use super::prelude::*;
 use crate::eval;
 
-pub(crate) fn reshape(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn reshape(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let (x, mut wanted) = (c.input(0)?, c.constant(g, 1)?.ints());
     if !c.flag("allowzero", false)? {
         for (axis, size) in wanted.iter_mut().enumerate().filter(|(_, size)| **size == 0) {
@@ -17,7 +17,7 @@ pub(crate) fn reshape(g: &mut Graph, c: &Call) -> Result<Value> {
     g.reshape(x, &dims)
 }
 
-pub(crate) fn flatten(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn flatten(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let x = c.input(0)?;
     let axis = match c.int("axis", 1)? {
         axis if axis == g.rank(x) as i64 => g.rank(x),
@@ -28,7 +28,7 @@ pub(crate) fn flatten(g: &mut Graph, c: &Call) -> Result<Value> {
     g.reshape(x, &dims)
 }
 
-pub(crate) fn squeeze(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn squeeze(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let x = c.input(0)?;
     let mut axes = match c.list(g, "axes", 1)? {
         Some(axes) => axes_of(&axes, g.rank(x))?,
@@ -38,27 +38,27 @@ pub(crate) fn squeeze(g: &mut Graph, c: &Call) -> Result<Value> {
     g.remove_unit_dims(x, &axes)
 }
 
-pub(crate) fn unsqueeze(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn unsqueeze(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let (x, axes) = (c.input(0)?, c.required_list(g, "axes", 1)?);
     let mut axes = axes_of(&axes, g.rank(x) + axes.len())?;
     axes.sort_unstable();
     g.insert_unit_dims(x, &axes)
 }
 
-pub(crate) fn transpose(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn transpose(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let x = c.input(0)?;
     let reversed = || Ok((0..g.rank(x)).rev().collect());
     let permutation = c.ints("perm").map_or_else(reversed, |axes| axes_of(axes, g.rank(x)))?;
     g.transpose(x, &permutation)
 }
 
-pub(crate) fn expand(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn expand(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let (x, wanted) = (c.input(0)?, c.dims(g, 1)?);
     let dims = broadcast_dims(g.dims(x), &wanted);
     g.broadcast(x, &dims.ok_or_else(|| error!("{} does not expand to {wanted:?}", g.ty(x)))?)
 }
 
-pub(crate) fn tile(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn tile(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     g.tile(c.input(0)?, &c.dims(g, 1)?)
 }
 
@@ -88,7 +88,7 @@ pub(crate) fn move_axis(g: &mut Graph, x: Value, from: usize, to: usize) -> Resu
 
 /// The input with its channels last, like the convolutions around it; the block size; and whether
 /// the cells of a block are neighbouring channels.
-fn blocks(g: &mut Graph, c: &Call) -> Result<(Value, usize, bool)> {
+fn blocks(g: &mut Graph, c: &OperatorCall) -> Result<(Value, usize, bool)> {
     let (x, block) = (move_axis(g, c.input(0)?, 1, 3)?, size_of(c.required_int("blocksize")?)?);
     ensure!(block > 0, "its block size is 0");
     Ok((x, block, c.choice("mode", &[("DCR", false), ("CRD", true)])?))
@@ -100,7 +100,7 @@ fn interleave_channels(g: &mut Graph, x: Value, rows: usize) -> Result<Value> {
     g.regroup(x, &[&dims[..3], &[rows, dims[3] / rows.max(1)]].concat(), &[0, 1, 2, 4, 3], &dims)
 }
 
-pub(crate) fn depth_to_space(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn depth_to_space(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let (mut x, block, is_inner) = blocks(g, c)?;
     if is_inner {
         x = interleave_channels(g, x, g.dims(x)[3] / (block * block))?;
@@ -109,7 +109,7 @@ pub(crate) fn depth_to_space(g: &mut Graph, c: &Call) -> Result<Value> {
     move_axis(g, y, 3, 1)
 }
 
-pub(crate) fn space_to_depth(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn space_to_depth(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let (x, block, is_inner) = blocks(g, c)?;
     let mut y = g.space_to_depth(x, block)?;
     if is_inner {

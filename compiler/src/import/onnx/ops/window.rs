@@ -25,7 +25,7 @@ pub(super) enum Padding {
     SameLower,
 }
 
-pub(super) fn padding(c: &Call) -> Result<Padding> {
+pub(super) fn padding(c: &OperatorCall) -> Result<Padding> {
     use Padding::*;
     c.choice(
         "auto_pad",
@@ -40,7 +40,12 @@ pub(super) fn padding(c: &Call) -> Result<Padding> {
 }
 
 /// An attribute of `count` sizes, each `default` if it is left out.
-pub(super) fn sizes(c: &Call, name: &str, count: usize, default: usize) -> Result<Vec<usize>> {
+pub(super) fn sizes(
+    c: &OperatorCall,
+    name: &str,
+    count: usize,
+    default: usize,
+) -> Result<Vec<usize>> {
     let sizes =
         c.ints(name).filter(|list| !list.is_empty()).map_or(Ok(vec![default; count]), sizes_of)?;
     ensure!(sizes.len() == count, "`{name}` must have {count} entries, not {}", sizes.len());
@@ -48,7 +53,7 @@ pub(super) fn sizes(c: &Call, name: &str, count: usize, default: usize) -> Resul
 }
 
 /// A window of the sizes in `kernel`, with the strides, dilations and pads that are written out.
-pub(super) fn stated(c: &Call, kernel: &[usize]) -> Result<Vec<WindowAxis>> {
+pub(super) fn stated(c: &OperatorCall, kernel: &[usize]) -> Result<Vec<WindowAxis>> {
     let rank = kernel.len();
     let declared = c.ints("kernel_shape").map_or(Ok(kernel.to_vec()), sizes_of)?;
     ensure!(declared == kernel, "`kernel_shape` is {declared:?}, but the filter's is {kernel:?}");
@@ -72,7 +77,12 @@ pub(super) fn stated(c: &Call, kernel: &[usize]) -> Result<Vec<WindowAxis>> {
 }
 
 /// The window along each spatial axis of `channels_last(x)`.
-pub(super) fn sliding(g: &Graph, c: &Call, x: Value, kernel: &[usize]) -> Result<Vec<WindowAxis>> {
+pub(super) fn sliding(
+    g: &Graph,
+    c: &OperatorCall,
+    x: Value,
+    kernel: &[usize],
+) -> Result<Vec<WindowAxis>> {
     ensure!(g.rank(x) == kernel.len() + 2, "a window of {kernel:?} does not suit {}", g.ty(x));
     let (mut window, padding) = (stated(c, kernel)?, padding(c)?);
     for (axis, &input) in window.iter_mut().zip(&g.dims(x)[2..]) {
@@ -91,7 +101,12 @@ pub(super) fn sliding(g: &Graph, c: &Call, x: Value, kernel: &[usize]) -> Result
 
 /// For each spatial axis of `x`: the cells that "same" windows leave over, where their stride is
 /// above their extent. ONNX's formula gives a negative padding there.
-pub(super) fn spare_cells(g: &Graph, c: &Call, x: Value, kernel: &[usize]) -> Result<Vec<usize>> {
+pub(super) fn spare_cells(
+    g: &Graph,
+    c: &OperatorCall,
+    x: Value,
+    kernel: &[usize],
+) -> Result<Vec<usize>> {
     let is_same = matches!(padding(c)?, Padding::SameUpper | Padding::SameLower);
     let spare = |(axis, &input): (WindowAxis, &usize)| {
         let from_last_start = input.saturating_sub(1) % axis.stride + 1;
@@ -101,6 +116,6 @@ pub(super) fn spare_cells(g: &Graph, c: &Call, x: Value, kernel: &[usize]) -> Re
 }
 
 /// How many of the `spare` cells ONNX Runtime leaves before the first window of a pool.
-pub(super) fn skipped_cells(c: &Call, spare: usize) -> Result<usize> {
+pub(super) fn skipped_cells(c: &OperatorCall, spare: usize) -> Result<usize> {
     Ok(spare.saturating_sub((padding(c)? == Padding::SameLower).into()) / 2)
 }

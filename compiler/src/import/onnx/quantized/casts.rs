@@ -50,7 +50,7 @@ impl Spread {
         }
     }
 
-    fn of(c: &Call) -> Result<Self> {
+    fn of(c: &OperatorCall) -> Result<Self> {
         Ok(match (c.int("axis", 1)?, size_of(c.int("block_size", 0)?)?) {
             (axis, 0) => Self::Along(axis),
             (axis, size) => Self::Blocks(axis, size),
@@ -63,7 +63,7 @@ impl Encoding {
     /// a zero of the type `element`.
     pub fn read(
         g: &mut Graph,
-        c: &Call,
+        c: &OperatorCall,
         first: usize,
         x: Value,
         spread: Spread,
@@ -182,7 +182,7 @@ impl Facts {
     }
 }
 
-pub(crate) fn quantize_linear(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn quantize_linear(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     if c.element("precision")?.is_some_and(|element| element != F32) {
         return Err(unsupported("a `precision` other than float32"));
     }
@@ -191,7 +191,7 @@ pub(crate) fn quantize_linear(g: &mut Graph, c: &Call) -> Result<Value> {
     c.facts().quantize(g, x, encoding)
 }
 
-pub(crate) fn dequantize_linear(g: &mut Graph, c: &Call) -> Result<Value> {
+pub(crate) fn dequantize_linear(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let x = c.input(0)?;
     let encoding = Encoding::read(g, c, 1, x, Spread::of(c)?, g.element(x))?;
     let y = c.facts().dequantize(g, x, encoding)?;
@@ -199,7 +199,7 @@ pub(crate) fn dequantize_linear(g: &mut Graph, c: &Call) -> Result<Value> {
 }
 
 /// The `u8` tensor, then its scale and its zero point.
-pub(crate) fn dynamic_quantize_linear(g: &mut Graph, c: &Call) -> Result<Vec<Value>> {
+pub(crate) fn dynamic_quantize_linear(g: &mut Graph, c: &OperatorCall) -> Result<Vec<Value>> {
     let x = c.input(0)?;
     let axes: Vec<_> = (0..g.rank(x)).collect();
     let (least, greatest) = (g.reduce(Min, x, &axes)?, g.reduce(Max, x, &axes)?);

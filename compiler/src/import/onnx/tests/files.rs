@@ -27,7 +27,7 @@ impl Folder {
             });
         let path = self.0.join("model/model.onnx");
         fs::write(&path, model(graph(&[2], &[]).with(5, weights))).unwrap();
-        import::file(&path, &Default::default())
+        crate::load::file(&path, &Default::default())
     }
 }
 
@@ -60,7 +60,7 @@ fn capitals_spaces_and_accents_change_nothing() {
     let graph = graph(&[2], &[field(4, "Relu").with(1, "x").with(2, "côté gauche")])
         .with(1, field(4, "Abs").with(1, "côté gauche").with(2, "y"));
     fs::write(&path, model(graph)).unwrap();
-    assert_eq!(import::file(&path, &Default::default()).unwrap().1, [path]);
+    assert_eq!(crate::load::file(&path, &Default::default()).unwrap().1, [path]);
 }
 
 #[test]

@@ -8,7 +8,7 @@ use crate::{
 };
 
 fn canonical(case: &str) -> Graph {
-    let (graph, _) = import::file(&fixtures(case).join(MODEL), &Default::default()).unwrap();
+    let (graph, _) = crate::load::file(&fixtures(case).join(MODEL), &Default::default()).unwrap();
     canonicalise::run(&graph).unwrap()
 }
 

@@ -113,7 +113,7 @@ pub fn model(graph: Message) -> Message {
 }
 
 pub fn import(model: impl AsRef<[u8]>) -> Result<Graph> {
-    import::from_bytes(
+    crate::load::from_bytes(
         model.as_ref(),
         &mut Context::new(Path::new("model.onnx"), &Options::default()),
     )

@@ -5,7 +5,7 @@ use crate::{
     Result,
     error::{bail, ensure, error},
     import::stablehlo::{
-        call::{Call, sizes},
+        call::{OperatorCall, sizes},
         syntax::Attribute,
     },
     ir::{
@@ -14,12 +14,12 @@ use crate::{
     },
 };
 
-pub(super) fn dot(call: &mut Call) -> Result<Value> {
+pub(super) fn dot(call: &mut OperatorCall) -> Result<Value> {
     let last = call.graph.rank(call.first_operand()?).saturating_sub(1);
     product(call, DotAxes { contracting: [vec![last], vec![0]], ..DotAxes::default() })
 }
 
-pub(super) fn dot_general(call: &mut Call) -> Result<Value> {
+pub(super) fn dot_general(call: &mut OperatorCall) -> Result<Value> {
     let sides = |kind: &str| -> Result<[Vec<usize>; 2]> {
         let side = |side| call.sizes(&[&format!("{side}_{kind}_dimensions")]);
         match call.attribute(&[&format!("{kind}_dims")]).map(Attribute::items) {
@@ -34,7 +34,7 @@ pub(super) fn dot_general(call: &mut Call) -> Result<Value> {
     product(call, DotAxes { batch, contracting })
 }
 
-fn product(call: &mut Call, axes: DotAxes) -> Result<Value> {
+fn product(call: &mut OperatorCall, axes: DotAxes) -> Result<Value> {
     let ([a, b], element) = (call.operands()?, call.result_type()?.element);
     let graph = &mut *call.graph;
     // A dense layer widens as it sums, so that narrow weights stay narrow in flash.
@@ -62,13 +62,13 @@ struct Spatial {
 
 /// What a convolution has besides its input and filter, whose spatial axes lie in the middle.
 #[derive(Clone, Copy)]
-struct Layer<'a> {
+struct ConvolutionForm<'a> {
     axes: &'a [Spatial],
     groups: usize,
     element: ElementType,
 }
 
-pub(super) fn convolution(call: &mut Call) -> Result<Value> {
+pub(super) fn convolution(call: &mut OperatorCall) -> Result<Value> {
     let [x, filter, ..] = call.operands[..] else { bail!("it takes an input and a filter") };
     let [input, kernel, output] = layouts(call, call.graph.rank(x))?;
     let (count, element) = (input.len() - 2, call.result_type()?.element);
@@ -91,12 +91,12 @@ pub(super) fn convolution(call: &mut Call) -> Result<Value> {
         x = batch_groups_to_channels(graph, x, batch_groups)?;
     }
     let groups = feature_groups * batch_groups;
-    let sums = convolve(graph, x, filter, Layer { axes: &axes, groups, element })?;
+    let sums = convolve(graph, x, filter, ConvolutionForm { axes: &axes, groups, element })?;
     place_axes(graph, sums, &output, output.len())
 }
 
 /// For the input, the filter and the output: the axes that are N, H, W, .. C, or O, H, W, .. I.
-fn layouts(call: &Call, rank: usize) -> Result<[Vec<usize>; 3]> {
+fn layouts(call: &OperatorCall, rank: usize) -> Result<[Vec<usize>; 3]> {
     let layouts = call.attribute(&["dimension_numbers", "dim_numbers"]);
     let order = |(layout, [first, last]): (&Attribute, [&str; 2])| {
         let spatial = (0..rank.checked_sub(2)?).map(|axis| axis.to_string());
@@ -114,7 +114,7 @@ fn layouts(call: &Call, rank: usize) -> Result<[Vec<usize>; 3]> {
     })
 }
 
-fn spatial_axes(call: &Call, count: usize) -> Result<Vec<Spatial>> {
+fn spatial_axes(call: &OperatorCall, count: usize) -> Result<Vec<Spatial>> {
     let edges = match call.operands.get(2) {
         Some(&edges) => call.known(edges)?,
         None => call.each(&["padding", "pad"], 2 * count, 0)?,
@@ -140,7 +140,7 @@ fn batch_groups_to_channels(graph: &mut Graph, x: Value, groups: usize) -> Resul
     graph.reshape(moved, &dims)
 }
 
-fn convolve(graph: &mut Graph, x: Value, filter: Value, layer: Layer) -> Result<Value> {
+fn convolve(graph: &mut Graph, x: Value, filter: Value, layer: ConvolutionForm) -> Result<Value> {
     match *layer.axes {
         [down, across] => planar(graph, x, filter, [down, across], layer),
         [] | [_] => {
@@ -149,7 +149,7 @@ fn convolve(graph: &mut Graph, x: Value, filter: Value, layer: Layer) -> Result<
             let (x, filter) =
                 (graph.insert_unit_dims(x, &added)?, graph.insert_unit_dims(filter, &added)?);
             let axes = &[layer.axes, &[unit]].concat();
-            let sums = convolve(graph, x, filter, Layer { axes, ..layer })?;
+            let sums = convolve(graph, x, filter, ConvolutionForm { axes, ..layer })?;
             graph.remove_unit_dims(sums, &added)
         }
         _ => by_slices(graph, x, filter, layer),
@@ -161,7 +161,7 @@ fn planar(
     x: Value,
     filter: Value,
     axes: [Spatial; 2],
-    layer: Layer,
+    layer: ConvolutionForm,
 ) -> Result<Value> {
     let (input, taps) = (graph.dims(x).to_vec(), graph.dims(filter).to_vec());
     let bias = graph.constant(Tensor::filled(layer.element, &taps[..1], 0)?);
@@ -202,7 +202,7 @@ impl Spatial {
 }
 
 /// Removes the first spatial axis: its outputs join the batch, and its taps join the channels.
-fn by_slices(graph: &mut Graph, x: Value, filter: Value, layer: Layer) -> Result<Value> {
+fn by_slices(graph: &mut Graph, x: Value, filter: Value, layer: ConvolutionForm) -> Result<Value> {
     let (first, axes) = (layer.axes[0], &layer.axes[1..]);
     let (rank, taps) = (graph.rank(x), graph.dims(filter)[1]);
     let mut padding = vec![Padding::default(); rank];
@@ -220,7 +220,7 @@ fn by_slices(graph: &mut Graph, x: Value, filter: Value, layer: Layer) -> Result
     let x = graph.collapse_leading(x, 2)?;
     let (x, filter) =
         (taps_to_channels(graph, x, layer.groups)?, taps_to_channels(graph, filter, 1)?);
-    let sums = convolve(graph, x, filter, Layer { axes, ..layer })?;
+    let sums = convolve(graph, x, filter, ConvolutionForm { axes, ..layer })?;
     graph.reshape(sums, &[&leading, &graph.dims(sums)[1..]].concat())
 }
 

@@ -7,7 +7,7 @@ use crate::{
     error::{bail, ensure, error},
     import::{
         loops,
-        stablehlo::{call::Call, literal::unescape, syntax::Region},
+        stablehlo::{call::OperatorCall, literal::unescape, syntax::Region},
     },
     ir::{ElementType, Graph, Op, Tensor, Type, UnaryOp, Value},
     limits,
@@ -16,7 +16,7 @@ use crate::{
 /// The targets of `custom_call` that need no code on the device.
 pub(super) const CUSTOM_CALLS: [&str; 2] = ["shape_assertion", "Sharding"];
 
-pub(super) fn call(call: &mut Call) -> Result<Vec<Value>> {
+pub(super) fn call(call: &mut OperatorCall) -> Result<Vec<Value>> {
     let functions = &call.lowerer.module.functions;
     let Some(function) = call.operation.callee().and_then(|name| functions.get(name)) else {
         bail!("it names no function")
@@ -24,7 +24,7 @@ pub(super) fn call(call: &mut Call) -> Result<Vec<Value>> {
     call.lowerer.region(call.graph, &function.body, &call.operands, &[])
 }
 
-pub(super) fn custom_call(call: &mut Call) -> Result<Vec<Value>> {
+pub(super) fn custom_call(call: &mut OperatorCall) -> Result<Vec<Value>> {
     if super::custom_call_target(call.operation) != "shape_assertion" {
         return Ok(call.operands.clone());
     }
@@ -55,7 +55,7 @@ enum Route {
 
 impl Passage {
     /// For what the operation's regions capture, and for `others`.
-    fn new(call: &Call, mut others: Vec<Value>) -> Result<Self> {
+    fn new(call: &OperatorCall, mut others: Vec<Value>) -> Result<Self> {
         for region in &call.operation.regions {
             others.extend(call.captured(region)?);
         }
@@ -85,7 +85,7 @@ impl Passage {
     /// `region` as a graph that takes `leading`, then the passed values.
     fn graph<'a>(
         &self,
-        call: &mut Call<'_, '_, 'a>,
+        call: &mut OperatorCall<'_, '_, 'a>,
         region: &Region<'a>,
         leading: &[Type],
         arguments: impl FnOnce(&mut Graph) -> Vec<Value>,
@@ -102,12 +102,12 @@ impl Passage {
     }
 }
 
-pub(super) fn case(call: &mut Call) -> Result<Vec<Value>> {
+pub(super) fn case(call: &mut OperatorCall) -> Result<Vec<Value>> {
     branch(call, call.operands::<1>()?[0])
 }
 
 /// The first region is the one for `true`.
-pub(super) fn conditional(call: &mut Call) -> Result<Vec<Value>> {
+pub(super) fn conditional(call: &mut OperatorCall) -> Result<Vec<Value>> {
     let ([condition], [_, _]) = (call.operands()?, call.regions()?);
     ensure!(call.graph.element(condition) == ElementType::Bool, "the condition must be a bool");
     let is_false = call.graph.unary(UnaryOp::Not, condition)?;
@@ -115,7 +115,7 @@ pub(super) fn conditional(call: &mut Call) -> Result<Vec<Value>> {
     branch(call, index)
 }
 
-fn branch(call: &mut Call, index: Value) -> Result<Vec<Value>> {
+fn branch(call: &mut OperatorCall, index: Value) -> Result<Vec<Value>> {
     let (passage, mut branches) = (Passage::new(call, Vec::new())?, Vec::new());
     for region in &call.operation.regions {
         branches.push(Arc::new(passage.graph(call, region, &[], |_| Vec::new())?));
@@ -125,7 +125,7 @@ fn branch(call: &mut Call, index: Value) -> Result<Vec<Value>> {
 
 /// JAX carries weights and sizes through a loop unchanged. Here they are captured instead, so that
 /// constants stay constants, and shapes that depend on them stay known.
-pub(super) fn repeat(call: &mut Call) -> Result<Vec<Value>> {
+pub(super) fn repeat(call: &mut OperatorCall) -> Result<Vec<Value>> {
     let ([condition, body], mut values) = (call.regions()?, call.operands.clone());
     let count = values.len();
     ensure!(

@@ -5,14 +5,14 @@ use std::f64::consts::{FRAC_2_PI, FRAC_2_SQRT_PI};
 use crate::{
     Result,
     error::{bail, ensure, error},
-    import::stablehlo::call::Call,
+    import::stablehlo::call::OperatorCall,
     ir::{
         BinaryOp::{self, *},
         ElementType, Graph, Op, UnaryOp, Value,
     },
 };
 
-pub(super) fn binary(call: &mut Call, op: BinaryOp) -> Result<Value> {
+pub(super) fn binary(call: &mut OperatorCall, op: BinaryOp) -> Result<Value> {
     let [a, b] = call.operands()?;
     let op = match (op, call.graph.element(a)) {
         (Add, ElementType::Bool) => Or,
@@ -22,37 +22,37 @@ pub(super) fn binary(call: &mut Call, op: BinaryOp) -> Result<Value> {
     call.graph.binary(op, a, b)
 }
 
-pub(super) fn square(call: &mut Call) -> Result<Value> {
+pub(super) fn square(call: &mut OperatorCall) -> Result<Value> {
     let [x] = call.operands()?;
     call.graph.binary(Mul, x, x)
 }
 
-pub(super) fn select(call: &mut Call) -> Result<Value> {
+pub(super) fn select(call: &mut OperatorCall) -> Result<Value> {
     call.graph.add(Op::Select, &call.operands)
 }
 
-pub(super) fn clamp(call: &mut Call) -> Result<Value> {
+pub(super) fn clamp(call: &mut OperatorCall) -> Result<Value> {
     let [least, x, greatest] = call.operands()?;
     let raised = call.graph.binary(Max, x, least)?;
     call.graph.binary(Min, raised, greatest)
 }
 
-pub(super) fn convert(call: &mut Call) -> Result<Value> {
+pub(super) fn convert(call: &mut OperatorCall) -> Result<Value> {
     let ([x], to) = (call.operands()?, call.result_type()?.element);
     call.graph.convert(x, to)
 }
 
-pub(super) fn is_finite(call: &mut Call) -> Result<Value> {
+pub(super) fn is_finite(call: &mut OperatorCall) -> Result<Value> {
     let magnitude = call.graph.unary(UnaryOp::Abs, call.operands::<1>()?[0])?;
     call.graph.binary_with(Lt, magnitude, f64::INFINITY)
 }
 
-pub(super) fn map(call: &mut Call) -> Result<Value> {
+pub(super) fn map(call: &mut OperatorCall) -> Result<Value> {
     let body = call.scalar_body(&call.operands.clone())?;
     call.graph.add(Op::Map(body), &call.operands)
 }
 
-pub(super) fn compare(call: &mut Call) -> Result<Value> {
+pub(super) fn compare(call: &mut OperatorCall) -> Result<Value> {
     let [mut a, mut b] = call.operands()?;
     let direction = call.word(&["comparison_direction", ""]).unwrap_or_default();
     let op = BinaryOp::from_name(&direction.to_lowercase()).filter(|op| op.is_comparison());
@@ -77,7 +77,7 @@ pub(super) fn total_order(graph: &mut Graph, x: Value) -> Result<Value> {
 }
 
 /// The kind of shift is the operation's, whatever the sign of the type.
-pub(super) fn shift_right(call: &mut Call, is_arithmetic: bool) -> Result<Value> {
+pub(super) fn shift_right(call: &mut OperatorCall, is_arithmetic: bool) -> Result<Value> {
     let ([x, amount], graph) = (call.operands()?, &mut *call.graph);
     let element = graph.element(x);
     ensure!(element.is_integer(), "it takes integers, not {element}");
@@ -87,7 +87,7 @@ pub(super) fn shift_right(call: &mut Call, is_arithmetic: bool) -> Result<Value>
 }
 
 /// Between types of different sizes, the last axis holds the parts, least significant first.
-pub(super) fn bitcast(call: &mut Call) -> Result<Value> {
+pub(super) fn bitcast(call: &mut OperatorCall) -> Result<Value> {
     let ([x], to) = (call.operands()?, call.result_type()?.element);
     let (graph, unsigned) = (&mut *call.graph, integer(to.size(), false));
     let from = graph.element(x);
@@ -113,7 +113,7 @@ pub(super) fn bitcast(call: &mut Call) -> Result<Value> {
 }
 
 /// Rounds the mantissa to nearest, ties to even. Past the exponent's range lie infinity and zero.
-pub(super) fn reduce_precision(call: &mut Call) -> Result<Value> {
+pub(super) fn reduce_precision(call: &mut OperatorCall) -> Result<Value> {
     let ([x], (exponent, mantissa)) = (call.operands()?, float_format(call)?);
     let element = call.graph.element(x);
     let (full_exponent, full_mantissa) = match element {
@@ -142,7 +142,7 @@ pub(super) fn reduce_precision(call: &mut Call) -> Result<Value> {
 }
 
 /// Bits of exponent and of mantissa, which the pretty syntax writes as `e5m10`.
-fn float_format(call: &Call) -> Result<(usize, usize)> {
+fn float_format(call: &OperatorCall) -> Result<(usize, usize)> {
     let parse = |text: &str| {
         let (exponent, mantissa) = text.strip_prefix('e')?.split_once('m')?;
         exponent.parse().ok().zip(mantissa.parse().ok())
@@ -156,7 +156,7 @@ fn float_format(call: &Call) -> Result<(usize, usize)> {
 }
 
 /// Winitzki's estimate, good to 0.2%, and then steps of Halley's method, each of which cubes that.
-pub(super) fn erf_inv(call: &mut Call) -> Result<Value> {
+pub(super) fn erf_inv(call: &mut OperatorCall) -> Result<Value> {
     use UnaryOp::{Abs, Erf, Erfc, Exp, Log1p, Sign, Sqrt};
     const WINITZKI: f64 = 0.147;
     call.graph.formula(call.operands()?, |[x]| {

@@ -7,7 +7,7 @@ use super::{movement::place_axes, reduction::sole_operation};
 use crate::{
     Result,
     error::{bail, ensure},
-    import::stablehlo::call::{Call, sizes},
+    import::stablehlo::call::{OperatorCall, sizes},
     ir::{BinaryOp, ElementType, Graph, Op, Value, strides},
 };
 
@@ -42,7 +42,7 @@ struct Addressing {
 }
 
 impl Addressing {
-    fn read(call: &mut Call, x: Value, indices: Value, names: [&str; 5]) -> Result<Self> {
+    fn read(call: &mut OperatorCall, x: Value, indices: Value, names: [&str; 5]) -> Result<Self> {
         let (dims, mut batch_dims) =
             (call.graph.dims(x).to_vec(), call.graph.dims(indices).to_vec());
         let vector = call.size(&["index_vector_dim"], Some(0))?;
@@ -180,7 +180,7 @@ fn split_indices(
     (0..length).map(column).collect()
 }
 
-pub(super) fn gather(call: &mut Call) -> Result<Value> {
+pub(super) fn gather(call: &mut OperatorCall) -> Result<Value> {
     let (x, indices, mut block) = match call.operands[..] {
         [x, indices] => (x, indices, call.sizes(&["slice_sizes"])?),
         [x, indices, block] => (x, indices, sizes(&call.known(block)?)?),
@@ -201,7 +201,7 @@ pub(super) fn gather(call: &mut Call) -> Result<Value> {
 }
 
 /// As in XLA, a block that does not lie wholly inside the operand is dropped.
-pub(super) fn scatter(call: &mut Call) -> Result<Vec<Value>> {
+pub(super) fn scatter(call: &mut OperatorCall) -> Result<Vec<Value>> {
     let (operands, count) = (call.operands.clone(), call.operands.len() / 2);
     ensure!(
         count > 0 && operands.len() == 2 * count + 1,

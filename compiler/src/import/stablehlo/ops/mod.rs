@@ -8,7 +8,7 @@ mod movement;
 mod reduction;
 
 use super::{
-    call::Call,
+    call::OperatorCall,
     syntax::{Attribute, Operation},
 };
 use crate::{
@@ -21,8 +21,8 @@ use crate::{
 pub(super) enum Lowering {
     Unary(UnaryOp),
     Binary(BinaryOp),
-    One(fn(&mut Call) -> Result<Value>),
-    Many(fn(&mut Call) -> Result<Vec<Value>>),
+    One(fn(&mut OperatorCall) -> Result<Value>),
+    Many(fn(&mut OperatorCall) -> Result<Vec<Value>>),
 }
 
 use Lowering::{Binary, Many, One, Unary};
@@ -130,7 +130,7 @@ fn find(name: &str) -> Option<Lowering> {
     Some(OPERATIONS[row].1)
 }
 
-pub(super) fn lower(call: &mut Call) -> Result<Vec<Value>> {
+pub(super) fn lower(call: &mut OperatorCall) -> Result<Vec<Value>> {
     Ok(vec![match find(call.operation.name) {
         Some(Unary(op)) => call.graph.unary(op, call.operands::<1>()?[0])?,
         Some(Binary(op)) => elementwise::binary(call, op)?,

@@ -7,13 +7,13 @@ use crate::{
     Result,
     error::{bail, ensure, error},
     import::stablehlo::{
-        call::{Call, sizes},
+        call::{OperatorCall, sizes},
         literal,
     },
     ir::{BinaryOp, ElementType, Graph, Op, PadAxis, SliceAxis, Value},
 };
 
-pub(super) fn constant(call: &mut Call) -> Result<Value> {
+pub(super) fn constant(call: &mut OperatorCall) -> Result<Value> {
     let attribute = call.attribute(&["value", ""]).ok_or_else(|| error!("it has no value"))?;
     let (tensor, ty) = match call.lowerer.constants.entry(call.operation.index) {
         Entry::Occupied(known) => known.into_mut(),
@@ -23,12 +23,12 @@ pub(super) fn constant(call: &mut Call) -> Result<Value> {
     call.graph.broadcast(value, ty.dims())
 }
 
-pub(super) fn iota(call: &mut Call) -> Result<Value> {
+pub(super) fn iota(call: &mut OperatorCall) -> Result<Value> {
     let (dims, axis) = (call.result_dims(0)?, call.size(&["iota_dimension", "dim"], None)?);
     call.graph.iota(call.result_type()?.element, &dims, axis)
 }
 
-pub(super) fn dimension_size(call: &mut Call) -> Result<Value> {
+pub(super) fn dimension_size(call: &mut OperatorCall) -> Result<Value> {
     let ([x], axis) = (call.operands()?, call.size(&["dimension", "dim"], None)?);
     let Some(&size) = call.graph.dims(x).get(axis) else {
         bail!("{} has no axis {axis}", call.graph.ty(x))
@@ -36,25 +36,25 @@ pub(super) fn dimension_size(call: &mut Call) -> Result<Value> {
     Ok(call.graph.scalar(ElementType::I32, size))
 }
 
-pub(super) fn reshape(call: &mut Call) -> Result<Value> {
+pub(super) fn reshape(call: &mut OperatorCall) -> Result<Value> {
     call.graph.reshape(call.first_operand()?, &call.result_dims(1)?)
 }
 
-pub(super) fn transpose(call: &mut Call) -> Result<Value> {
+pub(super) fn transpose(call: &mut OperatorCall) -> Result<Value> {
     let ([x], permutation) = (call.operands()?, call.sizes(&["permutation", "dims"])?);
     call.graph.transpose(x, &permutation)
 }
 
-pub(super) fn reverse(call: &mut Call) -> Result<Value> {
+pub(super) fn reverse(call: &mut OperatorCall) -> Result<Value> {
     let axes = call.sizes(&["dimensions", "dims"])?;
     call.graph.add(Op::Reverse(axes), &call.operands)
 }
 
-pub(super) fn concatenate(call: &mut Call) -> Result<Value> {
+pub(super) fn concatenate(call: &mut OperatorCall) -> Result<Value> {
     call.graph.concatenate(&call.operands, call.size(&["dimension", "dim"], None)?)
 }
 
-pub(super) fn broadcast_in_dim(call: &mut Call) -> Result<Value> {
+pub(super) fn broadcast_in_dim(call: &mut OperatorCall) -> Result<Value> {
     let (x, dims) = (call.first_operand()?, call.result_dims(1)?);
     let positions = call.axes(&["broadcast_dimensions", "dims"], dims.len())?;
     let placed = place_axes(call.graph, x, &positions, dims.len())?;
@@ -84,7 +84,7 @@ pub(super) fn place_axes(
     graph.reshape(ordered, &dims)
 }
 
-pub(super) fn slice(call: &mut Call) -> Result<Value> {
+pub(super) fn slice(call: &mut OperatorCall) -> Result<Value> {
     let [x] = call.operands()?;
     let (starts, limits) = (call.sizes(&["start_indices"])?, call.sizes(&["limit_indices"])?);
     let strides = call.steps(&["strides"], starts.len())?;
@@ -114,7 +114,7 @@ fn strided(
 }
 
 /// JAX prints a dynamic slice of an open shape this way too, with `limits = starts + sizes`.
-pub(super) fn real_dynamic_slice(call: &mut Call) -> Result<Value> {
+pub(super) fn real_dynamic_slice(call: &mut OperatorCall) -> Result<Value> {
     let [x, starts, limits, strides] = call.operands()?;
     let known = |value| sizes(&call.known(value)?);
     let strides = known(strides)?;
@@ -134,12 +134,12 @@ pub(super) fn real_dynamic_slice(call: &mut Call) -> Result<Value> {
     strided(call.graph, x, &starts, &limits, &strides)
 }
 
-pub(super) fn dynamic_slice(call: &mut Call) -> Result<Value> {
+pub(super) fn dynamic_slice(call: &mut OperatorCall) -> Result<Value> {
     let sizes = call.sizes(&["slice_sizes", "sizes"])?;
     call.graph.add(Op::DynamicSlice(sizes), &call.operands)
 }
 
-pub(super) fn dynamic_update_slice(call: &mut Call) -> Result<Value> {
+pub(super) fn dynamic_update_slice(call: &mut OperatorCall) -> Result<Value> {
     call.graph.add(Op::DynamicUpdateSlice, &call.operands)
 }
 
@@ -151,7 +151,7 @@ pub(super) struct Padding {
     pub interior: usize,
 }
 
-pub(super) fn pad(call: &mut Call) -> Result<Value> {
+pub(super) fn pad(call: &mut OperatorCall) -> Result<Value> {
     let (x, value, [low, high, interior]) = match call.operands[..] {
         [x, value, low, high, interior] => (x, value, [low, high, interior].map(|x| call.known(x))),
         _ => {

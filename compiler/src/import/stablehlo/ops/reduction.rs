@@ -9,7 +9,7 @@ use super::{
 use crate::{
     Result,
     error::{bail, ensure},
-    import::stablehlo::call::Call,
+    import::stablehlo::call::OperatorCall,
     ir::{BinaryOp, ElementType, Graph, Op, Scalar, Value, WindowAxis, WindowOp},
 };
 
@@ -35,7 +35,7 @@ struct Reduction {
 }
 
 impl Reduction {
-    fn read(call: &mut Call) -> Result<Self> {
+    fn read(call: &mut OperatorCall) -> Result<Self> {
         let count = call.operands.len();
         ensure!(count > 0 && count.is_multiple_of(2), "each input needs one initial value");
         let (mut inputs, initial) =
@@ -72,7 +72,7 @@ impl Reduction {
     }
 }
 
-pub(super) fn reduce(call: &mut Call) -> Result<Vec<Value>> {
+pub(super) fn reduce(call: &mut OperatorCall) -> Result<Vec<Value>> {
     let reduction = Reduction::read(call)?;
     let mut axes = call.axes(&["dimensions"], call.graph.rank(reduction.inputs[0]))?;
     axes.sort_unstable();
@@ -83,7 +83,7 @@ pub(super) fn reduce(call: &mut Call) -> Result<Vec<Value>> {
     reduction.seed(call.graph, op, reduced)
 }
 
-pub(super) fn reduce_window(call: &mut Call) -> Result<Vec<Value>> {
+pub(super) fn reduce_window(call: &mut OperatorCall) -> Result<Vec<Value>> {
     let reduction = Reduction::read(call)?;
     let rank = call.graph.rank(reduction.inputs[0]);
     let edges = call.each(&["padding"], 2 * rank, 0)?;
@@ -186,7 +186,7 @@ pub(super) fn unfold(
 }
 
 /// Always stable, which an unstable sort is free to be.
-pub(super) fn sort(call: &mut Call) -> Result<Vec<Value>> {
+pub(super) fn sort(call: &mut OperatorCall) -> Result<Vec<Value>> {
     let (inputs, dims) = (call.operands.clone(), call.graph.dims(call.first_operand()?).to_vec());
     ensure!(inputs.iter().all(|&x| call.graph.dims(x) == dims), "the inputs' shapes differ");
     let (axis, rank) = (call.each(&["dimension"], 1, -1)?[0], dims.len() as i64);
@@ -205,7 +205,7 @@ pub(super) fn sort(call: &mut Call) -> Result<Vec<Value>> {
     inputs.iter().map(|&x| call.graph.gather_elements(x, order, axis)).collect()
 }
 
-pub(super) fn top_k(call: &mut Call) -> Result<Vec<Value>> {
+pub(super) fn top_k(call: &mut OperatorCall) -> Result<Vec<Value>> {
     let ([x], count) = (call.operands()?, call.size(&["k"], None)?);
     let (axis, graph) = (call.graph.rank(x).saturating_sub(1), &mut *call.graph);
     let order = graph.sort_order(&[x], axis, count, |graph, a, b| {

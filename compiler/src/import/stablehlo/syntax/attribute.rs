@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Cursor, Declared, Place};
+use super::{Cursor, Declared, Position};
 use crate::Result;
 
 pub(crate) enum Attribute<'a> {
@@ -15,7 +15,7 @@ pub(crate) enum Attribute<'a> {
     Dense {
         literal: &'a str,
         is_resource: bool,
-        place: Place,
+        place: Position,
         ty: Declared<'a>,
     },
     /// Something that no supported operation reads.

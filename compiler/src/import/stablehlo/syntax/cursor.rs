@@ -9,12 +9,12 @@ const LONGEST_LOCATION: usize = 1024;
 
 /// A line and a column, both counted from 1.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Place {
+pub(crate) struct Position {
     pub line: usize,
     pub column: usize,
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for Position {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "line {}, column {}", self.line, self.column)
     }
@@ -24,7 +24,7 @@ impl fmt::Display for Place {
 #[derive(Clone)]
 pub(crate) struct Cursor<'a> {
     rest: &'a str,
-    place: Place,
+    place: Position,
     /// Brackets that are open, which bounds the parser's recursion.
     depth: usize,
     /// The words and brackets so far, which bounds the parser's memory.
@@ -33,7 +33,7 @@ pub(crate) struct Cursor<'a> {
 
 impl<'a> Cursor<'a> {
     /// At the start of `text`, which lies at `place` in its file.
-    pub fn new(text: &'a str, place: Place) -> Self {
+    pub fn new(text: &'a str, place: Position) -> Self {
         let mut cursor = Self { rest: text, place, depth: 0, bulk: Bulk::default() };
         cursor.take(0);
         cursor
@@ -43,7 +43,7 @@ impl<'a> Cursor<'a> {
         self.rest
     }
 
-    pub fn place(&self) -> Place {
+    pub fn place(&self) -> Position {
         self.place
     }
 
@@ -77,7 +77,7 @@ impl<'a> Cursor<'a> {
         let mut passed = 0;
         while passed < end {
             match bytes[passed] {
-                b'\n' => self.place = Place { line: self.place.line + 1, column: 1 },
+                b'\n' => self.place = Position { line: self.place.line + 1, column: 1 },
                 // The later bytes of a character.
                 0x80..=0xbf => {}
                 _ => self.place.column += 1,

@@ -11,7 +11,7 @@ mod types;
 use std::collections::{HashMap, HashSet};
 
 pub(super) use attribute::{Attribute, Attributes};
-pub(super) use cursor::{Cursor, Place};
+pub(super) use cursor::{Cursor, Position};
 pub(super) use types::Declared;
 
 use crate::{Result, import::extent::Bulk};
@@ -27,7 +27,7 @@ pub(super) struct Module<'a> {
 }
 
 pub(super) struct Function<'a> {
-    pub place: Place,
+    pub place: Position,
     pub is_public: bool,
     pub body: Region<'a>,
     /// What JAX calls each result: `result['mean']`.
@@ -38,7 +38,7 @@ pub(super) struct Function<'a> {
 pub(super) struct Operation<'a> {
     /// With its dialect: `stablehlo.add`.
     pub name: &'a str,
-    pub place: Place,
+    pub place: Position,
     /// How many operations come before it in the file.
     pub index: usize,
     /// Each name, and how many results it stands for.
@@ -103,7 +103,7 @@ impl<'a> Region<'a> {
 }
 
 impl<'a> Operation<'a> {
-    fn new(name: &'a str, place: Place, index: usize) -> Self {
+    fn new(name: &'a str, place: Position, index: usize) -> Self {
         Self {
             name,
             place,

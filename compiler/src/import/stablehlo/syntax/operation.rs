@@ -1,8 +1,8 @@
 //! The grammar of modules, functions, regions and operations.
 
 use super::{
-    Argument, Attribute, Attributes, Cursor, Declared, Function, Module, Operation, Place, Region,
-    Use,
+    Argument, Attribute, Attributes, Cursor, Declared, Function, Module, Operation, Position,
+    Region, Use,
 };
 use crate::{
     Result,
@@ -20,7 +20,7 @@ pub(super) struct Parser<'a> {
 impl<'a> Parser<'a> {
     pub fn new(text: &'a str) -> Self {
         Self {
-            cursor: Cursor::new(text, Place { line: 1, column: 1 }),
+            cursor: Cursor::new(text, Position { line: 1, column: 1 }),
             module: Module::default(),
             count: 0,
         }
@@ -169,7 +169,7 @@ impl<'a> Parser<'a> {
         self.region(Vec::new()).map(drop)
     }
 
-    fn pretty_function(&mut self, place: Place, before: Bulk) -> Result<()> {
+    fn pretty_function(&mut self, place: Position, before: Bulk) -> Result<()> {
         let cursor = &mut self.cursor;
         let is_public = cursor.eat_word("public") || !cursor.eat_word("private");
         cursor.expect("@")?;

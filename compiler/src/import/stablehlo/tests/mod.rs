@@ -25,7 +25,7 @@ fn import_with(bytes: impl AsRef<[u8]>, shapes: Option<&[Vec<usize>]>) -> Result
         max_trips: Some(1000),
         ..Options::default()
     };
-    import::from_bytes(bytes.as_ref(), &mut Context::new("model.mlir".as_ref(), &options))
+    crate::load::from_bytes(bytes.as_ref(), &mut Context::new("model.mlir".as_ref(), &options))
 }
 
 fn import(bytes: impl AsRef<[u8]>) -> Result<Graph> {

@@ -5,7 +5,7 @@ use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI};
 use super::prelude::*;
 use crate::ir::gemmlowp::{rescale, shift_right};
 
-pub fn relu(graph: &mut Graph, call: &Call, bounds: Activation) -> Result<Value> {
+pub fn relu(graph: &mut Graph, call: &OperatorCall, bounds: Activation) -> Result<Value> {
     let x = call.input(0)?;
     if !is_narrow(graph, x) || call.input_quantization(0)? == call.output_quantization()? {
         return bounds.apply(graph, call, x);
@@ -16,7 +16,7 @@ pub fn relu(graph: &mut Graph, call: &Call, bounds: Activation) -> Result<Value>
     lookup::tabulated(graph, x, &|graph, x| graph.requantize(x, &[scale], spec))
 }
 
-pub fn leaky_relu(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn leaky_relu(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let (x, alpha) = (call.input(0)?, call.options.get::<f32>(0)?);
     if !is_narrow(graph, x) {
         return graph.formula([x], |[x]| x.gt(0).select(x, x * alpha));
@@ -34,7 +34,7 @@ pub fn leaky_relu(graph: &mut Graph, call: &Call) -> Result<Value> {
     })
 }
 
-pub fn prelu(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn prelu(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let (x, alpha) = (call.input(0)?, call.input(1)?);
     if !is_narrow(graph, x) {
         return graph.formula([x, alpha], |[x, alpha]| x.lt(0).select(x * alpha, x));
@@ -51,7 +51,7 @@ pub fn prelu(graph: &mut Graph, call: &Call) -> Result<Value> {
     })
 }
 
-pub fn elu(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn elu(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let is_float = graph.element(call.input(0)?) == F32;
     lookup::real_function(graph, call, &|graph, x| {
         graph.formula([x], |[x]| {
@@ -61,7 +61,7 @@ pub fn elu(graph: &mut Graph, call: &Call) -> Result<Value> {
     })
 }
 
-pub fn gelu(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn gelu(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let approximate = call.options.get(0)?;
     let x = call.input(0)?;
     if !is_narrow(graph, x) {
@@ -78,7 +78,7 @@ pub fn gelu(graph: &mut Graph, call: &Call) -> Result<Value> {
     })
 }
 
-pub fn logistic(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn logistic(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let x = call.input(0)?;
     match graph.element(x) {
         I16 => graph.logistic_i16(x, q15_input_scale(call)?),
@@ -89,7 +89,7 @@ pub fn logistic(graph: &mut Graph, call: &Call) -> Result<Value> {
     }
 }
 
-pub fn tanh(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn tanh(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let x = call.input(0)?;
     match graph.element(x) {
         I16 => graph.tanh_i16(x, q15_input_scale(call)?),
@@ -101,7 +101,7 @@ pub fn tanh(graph: &mut Graph, call: &Call) -> Result<Value> {
 }
 
 /// The input scale of an operator from `i16` to Q0.15.
-fn q15_input_scale(call: &Call) -> Result<f32> {
+fn q15_input_scale(call: &OperatorCall) -> Result<f32> {
     expect_output(call, 1.0 / 32768.0, 0)?;
     let input = call.input_quantization(0)?;
     ensure!(input.zero_point == 0, "its i16 input has the zero point {}, not 0", input.zero_point);
@@ -109,7 +109,7 @@ fn q15_input_scale(call: &Call) -> Result<f32> {
 }
 
 /// Applies `curve` from Q4 to stored values, and saturates where the input is too large for Q4.
-fn sigmoid_i8(graph: &mut Graph, call: &Call, curve: fn(Term) -> Term) -> Result<Value> {
+fn sigmoid_i8(graph: &mut Graph, call: &OperatorCall, curve: fn(Term) -> Term) -> Result<Value> {
     let input = call.input_quantization(0)?;
     let scale = Multiplier::from_real(f64::from(input.scale) * f64::from(1 << 27));
     let radius: i32 = (15 << 27) >> scale.shift.clamp(0, 31);
@@ -122,7 +122,7 @@ fn sigmoid_i8(graph: &mut Graph, call: &Call, curve: fn(Term) -> Term) -> Result
     })
 }
 
-pub fn hard_swish(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn hard_swish(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let x = call.input(0)?;
     if graph.element(x) == I8 {
         let (input, output) = (call.input_quantization(0)?, call.output_quantization()?);

@@ -3,18 +3,18 @@
 use super::prelude::*;
 
 /// On the stored values.
-pub fn plain(graph: &mut Graph, call: &Call, op: BinaryOp) -> Result<Value> {
+pub fn plain(graph: &mut Graph, call: &OperatorCall, op: BinaryOp) -> Result<Value> {
     graph.binary(op, call.input(0)?, call.input(1)?)
 }
 
 /// As [`plain`], for an operator whose first option is a fused activation.
-fn activated(graph: &mut Graph, call: &Call, op: BinaryOp) -> Result<Value> {
+fn activated(graph: &mut Graph, call: &OperatorCall, op: BinaryOp) -> Result<Value> {
     let y = plain(graph, call, op)?;
     Activation::fused(call, 0)?.apply(graph, call, y)
 }
 
 /// The scales of the two inputs and of the output.
-fn scales(call: &Call) -> Result<[f32; 3]> {
+fn scales(call: &OperatorCall) -> Result<[f32; 3]> {
     let all =
         [call.input_quantization(0)?, call.input_quantization(1)?, call.output_quantization()?];
     Ok(all.map(|by| by.scale))
@@ -23,7 +23,7 @@ fn scales(call: &Call) -> Result<[f32; 3]> {
 /// Input `index` less its zero point, shifted left and multiplied by `factor`, as `i32`.
 pub fn aligned(
     graph: &mut Graph,
-    call: &Call,
+    call: &OperatorCall,
     index: usize,
     input_shift: u32,
     factor: impl Into<f64>,
@@ -34,7 +34,7 @@ pub fn aligned(
 }
 
 /// The one type of both inputs and the output, by which the room for shifting them is chosen.
-fn common_element(graph: &Graph, call: &Call) -> Result<ElementType> {
+fn common_element(graph: &Graph, call: &OperatorCall) -> Result<ElementType> {
     let (a, b) = (graph.element(call.input(0)?), graph.element(call.input(1)?));
     let output = call.output_element()?;
     ensure!([a, b] == [output; 2], "it takes {a} and {b} to {output}, but needs one type for all");
@@ -42,11 +42,11 @@ fn common_element(graph: &Graph, call: &Call) -> Result<ElementType> {
 }
 
 /// Bits by which a sum's terms are raised, which leaves one to spare in an `i32`.
-fn sum_headroom(graph: &Graph, call: &Call) -> Result<u32> {
+fn sum_headroom(graph: &Graph, call: &OperatorCall) -> Result<u32> {
     Ok(if common_element(graph, call)? == I16 { 15 } else { 20 })
 }
 
-pub fn add(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn add(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     if !is_quantized(graph, call)? {
         return activated(graph, call, Add);
     }
@@ -61,7 +61,7 @@ pub fn add(graph: &mut Graph, call: &Call) -> Result<Value> {
     )
 }
 
-pub fn sub(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn sub(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     if !is_quantized(graph, call)? {
         return activated(graph, call, Sub);
     }
@@ -74,7 +74,7 @@ pub fn sub(graph: &mut Graph, call: &Call) -> Result<Value> {
     graph.requantize(difference, &[scale], Activation::fused(call, 0)?.output(call)?)
 }
 
-pub fn mul(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn mul(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     if !is_quantized(graph, call)? {
         return activated(graph, call, Mul);
     }
@@ -88,7 +88,7 @@ pub fn mul(graph: &mut Graph, call: &Call) -> Result<Value> {
     graph.add(product.into(), &[call.input(0)?, call.input(1)?])
 }
 
-pub fn div(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn div(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     if !is_narrow(graph, call.input(0)?) {
         return activated(graph, call, Div);
     }
@@ -109,7 +109,7 @@ pub fn div(graph: &mut Graph, call: &Call) -> Result<Value> {
     })
 }
 
-pub fn squared_difference(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn squared_difference(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let square = |graph: &mut Graph, a, b| {
         graph.formula([a, b], |[a, b]| {
             let difference = a - b;
@@ -128,7 +128,7 @@ pub fn squared_difference(graph: &mut Graph, call: &Call) -> Result<Value> {
     graph.requantize(y, &[scale], Activation::NONE.output(call)?)
 }
 
-pub fn add_n(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn add_n(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let is_quantized = is_narrow(graph, call.input(0)?);
     let term = |graph: &mut Graph, index| {
         if is_quantized { centred(graph, call, index) } else { call.input(index) }
@@ -148,7 +148,7 @@ pub fn add_n(graph: &mut Graph, call: &Call) -> Result<Value> {
 ///
 /// It rounds as TFLite Micro does, to 19 fractional bits and then to a step. The product has 64
 /// bits, because those 19 leave room in an `i32` for only 16 terms.
-pub fn finish_total(graph: &mut Graph, call: &Call, sum: Value) -> Result<Value> {
+pub fn finish_total(graph: &mut Graph, call: &OperatorCall, sum: Value) -> Result<Value> {
     const FRACTION: i32 = 19;
     let (input, output) = (call.input_quantization(0)?, call.output_quantization()?);
     // From 2¹⁶ up, any sum but zero saturates.
@@ -166,14 +166,14 @@ fn remainder<'a>(a: Term<'a>, b: Term<'a>) -> [Term<'a>; 2] {
     [rest, b.lt(0).select(rest.gt(0), rest.lt(0))]
 }
 
-pub fn floor_mod(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn floor_mod(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     graph.formula([call.input(0)?, call.input(1)?], |[a, b]| {
         let [rest, is_opposed] = remainder(a, b);
         is_opposed.select(rest + b, rest)
     })
 }
 
-pub fn floor_div(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn floor_div(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     graph.formula([call.input(0)?, call.input(1)?], |[a, b]| {
         let [rest, is_opposed] = remainder(a, b);
         // The floor of a rounded quotient would be one too high for 1 / 0.1.

@@ -7,7 +7,7 @@ use super::{
 };
 
 /// The block size along each spatial axis, which come straight after the batch axis.
-fn block_sizes(graph: &Graph, call: &Call) -> Result<Vec<usize>> {
+fn block_sizes(graph: &Graph, call: &OperatorCall) -> Result<Vec<usize>> {
     let (x, blocks) = (call.input(0)?, call.sizes(graph, 1)?);
     ensure!(
         (1..=2).contains(&blocks.len())
@@ -24,7 +24,7 @@ fn phases_first(spatial: usize) -> &'static [usize] {
     if spatial == 1 { &[2, 0, 1, 3] } else { &[2, 4, 0, 1, 3, 5] }
 }
 
-pub fn space_to_batch(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn space_to_batch(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let blocks = block_sizes(graph, call)?;
     let margins = [vec![[0, 0]], call.margins(graph, 2, blocks.len())?, vec![[0, 0]]].concat();
     let zero = real_zero(graph, call)?;
@@ -45,7 +45,7 @@ pub fn space_to_batch(graph: &mut Graph, call: &Call) -> Result<Value> {
     graph.regroup(x, &split, phases_first(blocks.len()), &merged)
 }
 
-pub fn batch_to_space(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn batch_to_space(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let (x, blocks) = (call.input(0)?, block_sizes(graph, call)?);
     let crops = call.margins(graph, 2, blocks.len())?;
     let (dims, area) = (graph.dims(x).to_vec(), blocks.iter().product());

@@ -5,7 +5,11 @@
 use super::prelude::*;
 use crate::import::tflite::{flexbuffer::CustomOptions, variables::Key};
 
-pub fn circular_buffer(graph: &mut Graph, call: &Call, scope: &mut Scope) -> Result<Vec<Value>> {
+pub fn circular_buffer(
+    graph: &mut Graph,
+    call: &OperatorCall,
+    scope: &mut Scope,
+) -> Result<Vec<Value>> {
     let (frame, output) = (call.input(0)?, call.output_info(0)?);
     let dims = output.dims()?;
     let &[1, slots @ (1..), width, depth] = &dims[..] else {
@@ -36,7 +40,7 @@ pub fn circular_buffer(graph: &mut Graph, call: &Call, scope: &mut Scope) -> Res
     Ok(vec![frames])
 }
 
-fn period(call: &Call, slots: usize) -> Result<usize> {
+fn period(call: &OperatorCall, slots: usize) -> Result<usize> {
     let options = CustomOptions::parse(call.operator.custom_options)?;
     match options.get("cycles_max") {
         Some(1.0..) => options.size("cycles_max", 1..=usize::MAX),

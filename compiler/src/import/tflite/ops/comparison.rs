@@ -2,7 +2,7 @@
 
 use super::{arithmetic::aligned, prelude::*};
 
-pub fn compare(graph: &mut Graph, call: &Call, op: BinaryOp) -> Result<Value> {
+pub fn compare(graph: &mut Graph, call: &OperatorCall, op: BinaryOp) -> Result<Value> {
     let is_quantized = is_quantized(graph, call)?;
     let mut side = |index| {
         let x = call.input(index)?;
@@ -21,7 +21,7 @@ pub fn compare(graph: &mut Graph, call: &Call, op: BinaryOp) -> Result<Value> {
 }
 
 /// A condition of one dimension chooses along the first axis, rather than the last.
-pub fn select(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn select(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let (mut condition, if_true) = (call.input(0)?, call.input(1)?);
     if graph.rank(condition) == 1 {
         condition = graph.insert_unit_dims(condition, &Vec::from_iter(1..graph.rank(if_true)))?;
@@ -29,6 +29,6 @@ pub fn select(graph: &mut Graph, call: &Call) -> Result<Value> {
     graph.select(condition, if_true, call.input(2)?)
 }
 
-pub fn select_v2(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn select_v2(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     graph.select(call.input(0)?, call.input(1)?, call.input(2)?)
 }

@@ -2,11 +2,11 @@
 
 use super::prelude::*;
 
-pub fn cast(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn cast(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     graph.convert(call.input(0)?, call.output_element()?)
 }
 
-pub fn quantize(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn quantize(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let (x, by, output) =
         (call.input(0)?, call.output_quantization()?, Activation::NONE.output(call)?);
     if graph.element(x) == F32 {
@@ -26,7 +26,7 @@ pub fn quantize(graph: &mut Graph, call: &Call) -> Result<Value> {
     }
 }
 
-pub fn dequantize(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn dequantize(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let x = call.input(0)?;
     // Half-precision weights were widened as they were read.
     if graph.element(x) == F32 {
@@ -44,7 +44,11 @@ pub fn dequantize(graph: &mut Graph, call: &Call) -> Result<Value> {
 }
 
 /// The scales and the zero points of an input's channels, as `f32` that broadcast against it.
-pub fn channel_parameters(graph: &mut Graph, call: &Call, index: usize) -> Result<[Value; 2]> {
+pub fn channel_parameters(
+    graph: &mut Graph,
+    call: &OperatorCall,
+    index: usize,
+) -> Result<[Value; 2]> {
     let (info, channels) = (call.input_info(index)?, call.channel_quantizations(index)?);
     let shape = graph.dims(call.input(index)?);
     let mut dims = vec![1; shape.len()];

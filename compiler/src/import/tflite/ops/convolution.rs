@@ -3,45 +3,45 @@
 use super::{
     super::tensor::TensorType,
     prelude::*,
-    weighted::{Geometry, Layer},
+    weighted::{Geometry, Weighted},
 };
 
-pub fn conv(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn conv(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let (x, filter) = (call.input(0)?, call.input(1)?);
     let ([.., channels], [_, rows, columns, depth]) =
         (image_dims(graph, x)?, image_dims(graph, filter)?);
     let window = window(graph, call, x, [rows, columns], dilations(call, 4)?)?;
     let scales = &call.input_info(1)?.scales;
-    let layer = Layer {
+    let layer = Weighted {
         bias: call.optional_input(2),
         groups: channels / depth,
         activation: Activation::fused(call, 3)?,
         is_wide: has_wide_bias(graph, call, 6)?,
         has_single_precision_scale: call.is_recentred,
         is_hybrid_asymmetric: channels != depth || scales.iter().any(|&scale| scale != scales[0]),
-        ..Layer::new(x, filter, Geometry::Forward(window))
+        ..Weighted::new(x, filter, Geometry::Forward(window))
     };
     layer.lower(graph, call)
 }
 
-pub fn depthwise(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn depthwise(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let (x, filter) = (call.input(0)?, call.input(1)?);
     let ([.., channels], [_, rows, columns, _]) =
         (image_dims(graph, x)?, image_dims(graph, filter)?);
     let window = window(graph, call, x, [rows, columns], dilations(call, 5)?)?;
     let filter = graph.transpose(filter, &[3, 1, 2, 0])?;
-    let layer = Layer {
+    let layer = Weighted {
         bias: call.optional_input(2),
         groups: channels,
         activation: Activation::fused(call, 4)?,
         channel_axis: 3,
         has_single_precision_scale: call.is_recentred,
-        ..Layer::new(x, call.folded(graph, filter), Geometry::Forward(window))
+        ..Weighted::new(x, call.folded(graph, filter), Geometry::Forward(window))
     };
     layer.lower(graph, call)
 }
 
-pub fn transposed(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn transposed(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let (x, filter) = (call.input(2)?, call.input(1)?);
     let ([_, inputs @ .., _], [_, rows, columns, _]) =
         (image_dims(graph, x)?, image_dims(graph, filter)?);
@@ -64,12 +64,12 @@ pub fn transposed(graph: &mut Graph, call: &Call) -> Result<Value> {
         let stride = window.stride.min(output + window.size);
         Ok(TransposedAxis { stride, dilation: 1, crop: window.low as i64, output })
     };
-    let layer = Layer {
+    let layer = Weighted {
         bias: call.optional_input(3),
         activation: Activation::fused(call, 3)?,
         data_input: 2,
         has_single_precision_scale: call.is_recentred,
-        ..Layer::new(x, filter, Geometry::Transposed([axis(0)?, axis(1)?]))
+        ..Weighted::new(x, filter, Geometry::Transposed([axis(0)?, axis(1)?]))
     };
     let y = layer.lower(graph, call)?;
     if !is_trusted {
@@ -82,7 +82,7 @@ pub fn transposed(graph: &mut Graph, call: &Call) -> Result<Value> {
 
 /// Some exporters leave the output shape of a TRANSPOSE_CONV as an input of the model. The shape
 /// stored with the output, if it is whole, is then all there is to go by.
-fn stored_shape(graph: &Graph, call: &Call) -> Result<Option<Vec<i64>>> {
+fn stored_shape(graph: &Graph, call: &OperatorCall) -> Result<Option<Vec<i64>>> {
     let (shape, output) = (call.input(0)?, call.output_info(0)?);
     let is_needed = graph.is_parameter(shape) && *graph.ty(shape) == Type::new(I32, [4]);
     let is_whole = !output.shape.is_empty() && !output.shape_signature.contains(&-1);
@@ -90,7 +90,7 @@ fn stored_shape(graph: &Graph, call: &Call) -> Result<Option<Vec<i64>>> {
 }
 
 /// Whether the bias in input 2, or else the option in `slot`, asks for more than 32 bits.
-pub fn has_wide_bias(graph: &Graph, call: &Call, slot: usize) -> Result<bool> {
+pub fn has_wide_bias(graph: &Graph, call: &OperatorCall, slot: usize) -> Result<bool> {
     let declared = TensorType(call.options.get(slot)?).element();
     Ok(call.optional_input(2).map(|bias| graph.element(bias)).or(declared) != Some(I32))
 }
@@ -104,14 +104,14 @@ pub fn image_dims(graph: &Graph, x: Value) -> Result<[usize; 4]> {
 }
 
 /// Vertical, then horizontal, from options that start with the horizontal one at `slot`.
-fn dilations(call: &Call, slot: usize) -> Result<[usize; 2]> {
+fn dilations(call: &OperatorCall, slot: usize) -> Result<[usize; 2]> {
     Ok([call.positive_option(slot + 1, "dilation", 1)?, call.positive_option(slot, "dilation", 1)?])
 }
 
 /// The window over `x` of an operator whose options start with padding and the two strides.
 pub fn window(
     graph: &Graph,
-    call: &Call,
+    call: &OperatorCall,
     x: Value,
     sizes: [usize; 2],
     dilations: [usize; 2],
@@ -121,7 +121,7 @@ pub fn window(
 }
 
 fn window_over(
-    call: &Call,
+    call: &OperatorCall,
     image: [usize; 2],
     sizes: [usize; 2],
     dilations: [usize; 2],

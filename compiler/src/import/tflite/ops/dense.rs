@@ -3,13 +3,13 @@
 use super::{
     convolution::has_wide_bias,
     prelude::*,
-    weighted::{Geometry, Layer},
+    weighted::{Geometry, Weighted},
 };
 
-pub fn fully_connected(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn fully_connected(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let (x, weights) = (call.input(0)?, call.input(1)?);
     ensure!(call.options.get::<u8>(1)? == 0, "its weights are shuffled for a 64-bit Arm kernel");
-    let layer = Layer {
+    let layer = Weighted {
         bias: call.optional_input(2),
         activation: Activation::fused(call, 0)?,
         is_wide: has_wide_bias(graph, call, 4)?,
@@ -30,7 +30,7 @@ pub fn fully_connected(graph: &mut Graph, call: &Call) -> Result<Value> {
 }
 
 /// `weights: [units, depth]` applied to `x` cut into rows, which gives `[1, rows, 1, units]`.
-fn dense_layer(graph: &mut Graph, x: Value, weights: Value) -> Result<Layer> {
+fn dense_layer(graph: &mut Graph, x: Value, weights: Value) -> Result<Weighted> {
     let &[units @ (1..), depth @ (1..)] = graph.dims(weights) else {
         bail!("its weights must be a matrix, not {}", graph.ty(weights))
     };
@@ -38,14 +38,14 @@ fn dense_layer(graph: &mut Graph, x: Value, weights: Value) -> Result<Layer> {
     ensure!(count.is_multiple_of(depth), "{} does not divide into rows of {depth}", graph.ty(x));
     let rows = graph.reshape(x, &[1, count / depth, 1, depth])?;
     let filter = graph.reshape(weights, &[units, 1, 1, depth])?;
-    Ok(Layer {
+    Ok(Weighted {
         has_single_precision_scale: true,
         hybrid_axes: &[3],
-        ..Layer::new(rows, filter, Geometry::Forward([WindowAxis::UNIT; 2]))
+        ..Weighted::new(rows, filter, Geometry::Forward([WindowAxis::UNIT; 2]))
     })
 }
 
-pub fn batch_matmul(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn batch_matmul(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let (a, b) = (call.input(0)?, call.input(1)?);
     ensure!(
         graph.rank(a).min(graph.rank(b)) >= 2,
@@ -82,7 +82,7 @@ pub fn batch_matmul(graph: &mut Graph, call: &Call) -> Result<Value> {
 }
 
 /// A product with one constant matrix is a dense layer, and gets its kernels.
-fn matmul_by_weights(graph: &mut Graph, call: &Call) -> Result<Value> {
+fn matmul_by_weights(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let (b, is_units_first) = (call.input(1)?, call.options.get::<bool>(1)?);
     let a = transposed_if(graph, call.input(0)?, call.options.get(0)?)?;
     let rank = graph.rank(b);
@@ -93,7 +93,7 @@ fn matmul_by_weights(graph: &mut Graph, call: &Call) -> Result<Value> {
     let (last, [units, depth]) = (dims.len() - 1, [0, 1].map(|axis| graph.dims(weights)[axis]));
     ensure!(dims[last] == depth, "cannot multiply {} by {} as matrices", graph.ty(a), graph.ty(b));
     dims[last] = units;
-    let layer = Layer {
+    let layer = Weighted {
         channel_axis: rank - 1 - usize::from(is_units_first),
         is_hybrid_asymmetric: call.options.get(2)?,
         ..dense_layer(graph, a, weights)?

@@ -2,7 +2,7 @@
 
 use super::{conversion::channel_parameters, prelude::*};
 
-pub fn gather(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn gather(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let (x, indices) = (call.input(0)?, call.input(1)?);
     let axis = resolve_axis(call.options.get::<i32>(0)?, graph.rank(x))?;
     let batch = match call.options.get::<i32>(1)? {
@@ -22,13 +22,13 @@ fn coordinates(graph: &mut Graph, indices: Value, x: Value) -> Result<Value> {
     }
 }
 
-pub fn gather_nd(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn gather_nd(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let x = call.input(0)?;
     let indices = coordinates(graph, call.input(1)?, x)?;
     graph.gather_nd(x, indices, 0)
 }
 
-pub fn embedding_lookup(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn embedding_lookup(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let (indices, table) = (call.input(0)?, call.input(1)?);
     let entries = graph.dims(table).first().copied().unwrap_or(1);
     let indices = graph.require_in_range(indices, &[entries])?;
@@ -45,14 +45,14 @@ pub fn embedding_lookup(graph: &mut Graph, call: &Call) -> Result<Value> {
 }
 
 /// Sums the updates into zeros.
-pub fn scatter_nd(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn scatter_nd(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let updates = call.input(1)?;
     let zeros = graph.fill(graph.element(updates), &call.sizes(graph, 2)?, 0)?;
     let indices = coordinates(graph, call.input(0)?, zeros)?;
     graph.scatter_nd(zeros, indices, updates, Some(Add))
 }
 
-pub fn one_hot(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn one_hot(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let indices = call.input(0)?;
     let axis = resolve_axis(call.options.get::<i32>(0)?, graph.rank(indices) + 1)?;
     let depth = call.int(graph, 1)?;
@@ -62,7 +62,7 @@ pub fn one_hot(graph: &mut Graph, call: &Call) -> Result<Value> {
     graph.select(flags, on, off)
 }
 
-pub fn top_k(graph: &mut Graph, call: &Call) -> Result<Vec<Value>> {
+pub fn top_k(graph: &mut Graph, call: &OperatorCall) -> Result<Vec<Value>> {
     let x = call.input(0)?;
     let (axis, count) = (resolve_axis(-1, graph.rank(x))?, call.int(graph, 1)?);
     ensure!(

@@ -10,7 +10,7 @@ use super::{
 const fn one(
     name: &'static str,
     types: &'static str,
-    lower: fn(&mut Graph, &Call) -> Result<Value>,
+    lower: fn(&mut Graph, &OperatorCall) -> Result<Value>,
 ) -> Entry {
     Entry::new(name, types, Lower::One(lower))
 }
@@ -18,7 +18,7 @@ const fn one(
 const fn many(
     name: &'static str,
     types: &'static str,
-    lower: fn(&mut Graph, &Call) -> Result<Vec<Value>>,
+    lower: fn(&mut Graph, &OperatorCall) -> Result<Vec<Value>>,
 ) -> Entry {
     Entry::new(name, types, Lower::Many(lower))
 }

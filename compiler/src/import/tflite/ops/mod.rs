@@ -32,7 +32,7 @@ pub(super) use list::{BUILTIN, CUSTOM};
 /// What nearly every lowering needs.
 mod prelude {
     pub(super) use super::super::{
-        call::{Call, resolve_axis},
+        call::{OperatorCall, resolve_axis},
         lookup,
         quantization::*,
         scope::Scope,

@@ -2,7 +2,7 @@
 
 use super::{prelude::*, shape::resolve_axes};
 
-pub fn concatenation(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn concatenation(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let axis = resolve_axis(call.options.get::<i32>(0)?, graph.rank(call.input(0)?))?;
     let parts = (0..call.values.len()).map(|index| on_output_scale(graph, call, index));
     let parts: Vec<_> = parts.collect::<Result<_>>()?;
@@ -11,7 +11,7 @@ pub fn concatenation(graph: &mut Graph, call: &Call) -> Result<Value> {
 }
 
 /// An input with the quantisation of the output. They differ in legacy `u8` models.
-fn on_output_scale(graph: &mut Graph, call: &Call, index: usize) -> Result<Value> {
+fn on_output_scale(graph: &mut Graph, call: &OperatorCall, index: usize) -> Result<Value> {
     let x = call.input(index)?;
     if !is_narrow(graph, x)
         || !call.input_info(index)?.is_quantized()
@@ -35,14 +35,14 @@ fn on_output_scale(graph: &mut Graph, call: &Call, index: usize) -> Result<Value
     })
 }
 
-pub fn pack(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn pack(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let axis = resolve_axis(call.options.get::<i32>(1)?, graph.rank(call.input(0)?) + 1)?;
     let layers = call.inputs()?.into_iter().map(|x| graph.insert_unit_dims(x, &[axis]));
     let layers: Vec<_> = layers.collect::<Result<_>>()?;
     graph.concatenate(&layers, axis)
 }
 
-pub fn pad(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn pad(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let x = call.input(0)?;
     let margins = call.margins(graph, 1, graph.rank(x))?;
     let value = match call.optional_input(2) {
@@ -67,13 +67,13 @@ pub fn pad_with(
 }
 
 /// The stored value that stands for zero in the output.
-pub fn real_zero(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn real_zero(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let is_quantized = call.output_info(0)?.is_quantized();
     let zero = if is_quantized { call.output_quantization()?.zero_point } else { 0 };
     Ok(graph.scalar(call.output_element()?, zero))
 }
 
-pub fn mirror_pad(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn mirror_pad(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let mut x = call.input(0)?;
     let border = match call.options.get::<u8>(0)? {
         0 => Border::Reflect,
@@ -91,39 +91,39 @@ pub fn mirror_pad(graph: &mut Graph, call: &Call) -> Result<Value> {
     Ok(x)
 }
 
-pub fn transpose(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn transpose(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let x = call.input(0)?;
     let axes = call.ints(graph, 1)?.into_iter().map(|axis| resolve_axis(axis, graph.rank(x)));
     graph.transpose(x, &axes.collect::<Result<Vec<_>>>()?)
 }
 
-pub fn reverse(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn reverse(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let x = call.input(0)?;
     graph.add(Op::Reverse(resolve_axes(call.ints(graph, 1)?, graph.rank(x))?), &[x])
 }
 
-pub fn tile(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn tile(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     graph.tile(call.input(0)?, &call.sizes(graph, 1)?)
 }
 
-pub fn broadcast_to(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn broadcast_to(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     graph.broadcast(call.input(0)?, &call.sizes(graph, 1)?)
 }
 
-pub fn fill(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn fill(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let value = graph.reshape(call.input(1)?, &[])?;
     graph.broadcast(value, &call.sizes(graph, 0)?)
 }
 
-pub fn zeros_like(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn zeros_like(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let (dims, zero) = (graph.dims(call.input(0)?).to_vec(), real_zero(graph, call)?);
     graph.broadcast(zero, &dims)
 }
 
-pub fn space_to_depth(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn space_to_depth(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     graph.space_to_depth(call.input(0)?, call.positive_option(0, "block size", 0)?)
 }
 
-pub fn depth_to_space(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn depth_to_space(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     graph.depth_to_space(call.input(0)?, call.positive_option(0, "block size", 0)?)
 }

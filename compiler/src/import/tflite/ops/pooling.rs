@@ -2,12 +2,12 @@
 
 use super::{super::unsigned::flip, convolution::window, prelude::*};
 
-pub fn max(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn max(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let y = pool(graph, call, call.input(0)?, WindowOp::Max)?;
     Activation::fused(call, 5)?.apply(graph, call, y)
 }
 
-pub fn average(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn average(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let x = call.input(0)?;
     let y = if call.is_recentred {
         // Ties go away from zero, so it matters where zero is.
@@ -20,14 +20,14 @@ pub fn average(graph: &mut Graph, call: &Call) -> Result<Value> {
     Activation::fused(call, 5)?.apply(graph, call, y)
 }
 
-pub fn l2(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn l2(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let squares = graph.binary(Mul, call.input(0)?, call.input(0)?)?;
     let mean = pool(graph, call, squares, WindowOp::Mean)?;
     let y = graph.unary(UnaryOp::Sqrt, mean)?;
     Activation::fused(call, 5)?.apply(graph, call, y)
 }
 
-fn pool(graph: &mut Graph, call: &Call, x: Value, op: WindowOp) -> Result<Value> {
+fn pool(graph: &mut Graph, call: &OperatorCall, x: Value, op: WindowOp) -> Result<Value> {
     let sizes = [call.positive_option(4, "height", 0)?, call.positive_option(3, "width", 0)?];
     let [rows, columns] = window(graph, call, x, sizes, [1, 1])?;
     let window = vec![WindowAxis::UNIT, rows, columns, WindowAxis::UNIT];

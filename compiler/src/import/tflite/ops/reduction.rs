@@ -3,25 +3,25 @@
 use super::{arithmetic::finish_total, prelude::*, shape::resolve_axes};
 
 /// Of the stored values.
-pub fn plain(graph: &mut Graph, call: &Call, op: BinaryOp) -> Result<Value> {
+pub fn plain(graph: &mut Graph, call: &OperatorCall, op: BinaryOp) -> Result<Value> {
     reduce(graph, call, |graph, x, axes| graph.reduce(op, x, axes))
 }
 
-pub fn sum(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn sum(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     match is_quantized(graph, call)? {
         true => reduce(graph, call, |graph, _, axes| quantized_sum(graph, call, axes, false)),
         false => plain(graph, call, Add),
     }
 }
 
-pub fn product(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn product(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     match is_quantized(graph, call)? {
         true => reduce(graph, call, |graph, _, axes| quantized_product(graph, call, axes)),
         false => plain(graph, call, Mul),
     }
 }
 
-pub fn mean(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn mean(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     reduce(graph, call, |graph, x, axes| match graph.element(x) {
         F32 | I64 => graph.mean(x, axes),
         I32 => {
@@ -36,7 +36,7 @@ pub fn mean(graph: &mut Graph, call: &Call) -> Result<Value> {
 /// Applies `remove` to the axes that input 1 lists, and puts them back if the options say so.
 fn reduce(
     graph: &mut Graph,
-    call: &Call,
+    call: &OperatorCall,
     remove: impl FnOnce(&mut Graph, Value, &[usize]) -> Result<Value>,
 ) -> Result<Value> {
     let x = call.input(0)?;
@@ -49,7 +49,12 @@ fn reduce(
     if call.options.get(0)? { graph.insert_unit_dims(y, &axes) } else { Ok(y) }
 }
 
-fn quantized_sum(graph: &mut Graph, call: &Call, axes: &[usize], is_mean: bool) -> Result<Value> {
+fn quantized_sum(
+    graph: &mut Graph,
+    call: &OperatorCall,
+    axes: &[usize],
+    is_mean: bool,
+) -> Result<Value> {
     let (x, input) = (call.input(0)?, call.input_quantization(0)?);
     let terms: usize = axes.iter().map(|&axis| graph.dims(x)[axis]).product();
     let mut scale =
@@ -68,7 +73,7 @@ fn quantized_sum(graph: &mut Graph, call: &Call, axes: &[usize], is_mean: bool) 
 }
 
 /// Each factor is followed by the same share of the rescaling, so that the product stays in range.
-fn quantized_product(graph: &mut Graph, call: &Call, axes: &[usize]) -> Result<Value> {
+fn quantized_product(graph: &mut Graph, call: &OperatorCall, axes: &[usize]) -> Result<Value> {
     let (input, output) = (call.input_quantization(0)?, call.output_quantization()?);
     let factors = centred(graph, call, 0)?;
     let count: usize = axes.iter().map(|&axis| graph.dims(factors)[axis]).product();
@@ -91,14 +96,14 @@ fn quantized_product(graph: &mut Graph, call: &Call, axes: &[usize]) -> Result<V
 }
 
 /// ARG_MAX and ARG_MIN: the first element that `beats` all before it and is beaten by none after.
-pub fn position(graph: &mut Graph, call: &Call, beats: BinaryOp) -> Result<Value> {
+pub fn position(graph: &mut Graph, call: &OperatorCall, beats: BinaryOp) -> Result<Value> {
     let x = call.input(0)?;
     let axis = resolve_axis(call.int(graph, 1)?, graph.rank(x))?;
     let position = graph.arg_extreme(x, axis, beats)?;
     graph.convert(position, call.index_element(0)?)
 }
 
-pub fn cumsum(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn cumsum(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let x = call.input(0)?;
     let axis = resolve_axis(call.int(graph, 1)?, graph.rank(x))?;
     let (exclusive, reverse) = (call.options.get(0)?, call.options.get(1)?);
@@ -111,7 +116,7 @@ pub fn cumsum(graph: &mut Graph, call: &Call) -> Result<Value> {
 }
 
 /// Along the last axis.
-pub fn l2_normalization(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn l2_normalization(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     ensure!(Activation::fused(call, 0)? == Activation::NONE, "it cannot have a fused activation");
     let x = call.input(0)?;
     let (axis, is_quantized) = (resolve_axis(-1, graph.rank(x))?, is_narrow(graph, x));

@@ -22,7 +22,7 @@ const ONE: i64 = 1 << 10;
 
 impl Axis {
     /// Vertical, then horizontal. The two flags are options `slot` and `slot + 1`.
-    fn both(graph: &Graph, call: &Call, slot: usize) -> Result<[Self; 2]> {
+    fn both(graph: &Graph, call: &OperatorCall, slot: usize) -> Result<[Self; 2]> {
         let [batch, rows, columns, depth] = image_dims(graph, call.input(0)?)?;
         let [height @ (1..), width @ (1..)] = call.sizes(graph, 1)?[..] else {
             bail!("its new size must be a height and a width, each at least 1")
@@ -77,7 +77,7 @@ impl Axis {
     }
 }
 
-pub fn nearest(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn nearest(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let mut x = call.input(0)?;
     for (number, axis) in Axis::both(graph, call, 0)?.into_iter().enumerate() {
         let snap = if axis.align_corners { f32::round } else { f32::floor };
@@ -88,7 +88,7 @@ pub fn nearest(graph: &mut Graph, call: &Call) -> Result<Value> {
     Ok(x)
 }
 
-pub fn bilinear(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn bilinear(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let (x, axes) = (call.input(0)?, Axis::both(graph, call, 2)?);
     ensure!(
         !(axes[0].align_corners && axes[0].half_pixel_centers),

@@ -5,19 +5,19 @@ use crate::import::tflite::variables::Key;
 
 pub fn handle<'a>(
     graph: &mut Graph,
-    call: &Call<'a>,
+    call: &OperatorCall<'a>,
     scope: &mut Scope<'a, '_>,
 ) -> Result<Vec<Value>> {
     let name = [call.options.get(0)?, call.options.get(1)?];
     Ok(vec![graph.scalar(I32, scope.lowering.variables.handle(name))])
 }
 
-pub fn read(graph: &mut Graph, call: &Call, scope: &mut Scope) -> Result<Vec<Value>> {
+pub fn read(graph: &mut Graph, call: &OperatorCall, scope: &mut Scope) -> Result<Vec<Value>> {
     let (key, info) = (key(graph, call)?, call.output_info(0)?);
     Ok(vec![scope.lowering.variables.read(graph, key, &|| info.blank(&info.dims()?))?])
 }
 
-pub fn assign(graph: &mut Graph, call: &Call, scope: &mut Scope) -> Result<Vec<Value>> {
+pub fn assign(graph: &mut Graph, call: &OperatorCall, scope: &mut Scope) -> Result<Vec<Value>> {
     let (key, value) = (key(graph, call)?, call.input(1)?);
     let (info, dims) = (call.input_info(1)?, graph.dims(value).to_vec());
     scope.lowering.variables.read(graph, key, &|| info.blank(&dims))?;
@@ -27,7 +27,7 @@ pub fn assign(graph: &mut Graph, call: &Call, scope: &mut Scope) -> Result<Vec<V
 }
 
 /// Runs the initialising subgraph now, so that what it assigns is where `reset` returns to.
-pub fn call_once(graph: &mut Graph, call: &Call, scope: &mut Scope) -> Result<Vec<Value>> {
+pub fn call_once(graph: &mut Graph, call: &OperatorCall, scope: &mut Scope) -> Result<Vec<Value>> {
     let initialiser = Function::lower(graph, scope, call.options.get::<u32>(0)?, &[], &[])?;
     let mut alone = Graph::default();
     let before = initialiser.variables.iter();
@@ -45,7 +45,7 @@ pub fn call_once(graph: &mut Graph, call: &Call, scope: &mut Scope) -> Result<Ve
     Ok(Vec::new())
 }
 
-fn key(graph: &Graph, call: &Call) -> Result<Key> {
+fn key(graph: &Graph, call: &OperatorCall) -> Result<Key> {
     let handle = eval::constant(graph, call.input(0)?).and_then(|handle| handle.splat());
     let handle = handle.ok_or_else(|| {
         error!("which variable it uses is not known until the model runs")

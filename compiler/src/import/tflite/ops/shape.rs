@@ -2,7 +2,7 @@
 
 use super::prelude::*;
 
-pub fn reshape(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn reshape(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let x = call.input(0)?;
     let is_vector = |shape| graph.rank(shape) == 1 && graph.element(shape).is_integer();
     let wanted = if call.optional_input(1).is_some_and(is_vector) {
@@ -18,13 +18,13 @@ pub fn reshape(graph: &mut Graph, call: &Call) -> Result<Value> {
     graph.reshape(x, &dims)
 }
 
-pub fn expand_dims(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn expand_dims(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let x = call.input(0)?;
     let axis = resolve_axis(call.int(graph, 1)?, graph.rank(x) + 1)?;
     graph.insert_unit_dims(x, &[axis])
 }
 
-pub fn squeeze(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn squeeze(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let x = call.input(0)?;
     let mut axes = resolve_axes(call.listed_option(0)?, graph.rank(x))?;
     if axes.is_empty() {
@@ -42,17 +42,17 @@ pub fn resolve_axes(axes: Vec<i64>, rank: usize) -> Result<Vec<usize>> {
     Ok(axes)
 }
 
-pub fn shape(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn shape(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let dims = graph.dims(call.input(0)?).iter().copied();
     Ok(graph.constant(Tensor::vector(call.index_element(0)?, dims)))
 }
 
-pub fn rank(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn rank(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     Ok(graph.scalar(I32, graph.rank(call.input(0)?)))
 }
 
 /// The shape to which two shapes broadcast.
-pub fn broadcast_args(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn broadcast_args(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let (a, b) = (call.input(0)?, call.input(1)?);
     let length = graph.ty(a).count().max(graph.ty(b).count());
     let [a, b] = [a, b].map(|shape| {
@@ -62,7 +62,7 @@ pub fn broadcast_args(graph: &mut Graph, call: &Call) -> Result<Value> {
     graph.formula([a?, b?], |[a, b]| a.binary(Eq, 1).select(b, a))
 }
 
-pub fn range(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn range(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let number = |index| {
         let tensor = call.constant(graph, index)?;
         ensure!(tensor.count() == 1, "its input {index} must be one number");

@@ -2,7 +2,7 @@
 
 use super::prelude::*;
 
-pub fn slice(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn slice(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let (mut x, sizes) = (call.input(0)?, call.ints(graph, 2)?);
     let dims = graph.dims(x).to_vec();
     ensure!(sizes.len() == dims.len(), "it has {} sizes for {}", sizes.len(), graph.ty(x));
@@ -39,7 +39,7 @@ fn scalars(graph: &mut Graph, vector: Value, count: usize) -> Result<Vec<Value>>
     (0..count).map(element).collect()
 }
 
-pub fn dynamic_update_slice(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn dynamic_update_slice(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let (x, update) = (call.input(0)?, call.input(1)?);
     let starts = scalars(graph, call.input(2)?, graph.rank(x))?;
     graph.add(Op::DynamicUpdateSlice, &[vec![x, update], starts].concat())
@@ -55,7 +55,7 @@ enum Subscript {
     NewAxis,
 }
 
-pub fn strided_slice(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn strided_slice(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let (mut x, begin) = (call.input(0)?, call.input(1)?);
     let subscripts = subscripts(graph, call)?;
     let known = eval::constant(graph, begin).map(|begin| begin.ints());
@@ -114,7 +114,7 @@ fn with_length(span: Span, size: usize) -> Span {
 }
 
 /// The subscript that the masks spell, with an entry for each axis of the input and each new one.
-fn subscripts(graph: &Graph, call: &Call) -> Result<Vec<Subscript>> {
+fn subscripts(graph: &Graph, call: &OperatorCall) -> Result<Vec<Subscript>> {
     let mask = |slot| call.options.get::<u32>(slot);
     let (open_start, open_stop, ellipsis) = (mask(0)?, mask(1)?, mask(2)?);
     let (new_axis, shrink) = (mask(3)?, mask(4)?);
@@ -149,7 +149,7 @@ fn subscripts(graph: &Graph, call: &Call) -> Result<Vec<Subscript>> {
     Ok(all)
 }
 
-pub fn split(graph: &mut Graph, call: &Call) -> Result<Vec<Value>> {
+pub fn split(graph: &mut Graph, call: &OperatorCall) -> Result<Vec<Value>> {
     let (x, count) = (call.input(1)?, call.operator.outputs.len());
     let axis = resolve_axis(call.int(graph, 0)?, graph.rank(x))?;
     let size = graph.dims(x)[axis];
@@ -160,7 +160,7 @@ pub fn split(graph: &mut Graph, call: &Call) -> Result<Vec<Value>> {
     pieces(graph, x, axis, &vec![size / count; count])
 }
 
-pub fn split_v(graph: &mut Graph, call: &Call) -> Result<Vec<Value>> {
+pub fn split_v(graph: &mut Graph, call: &OperatorCall) -> Result<Vec<Value>> {
     let x = call.input(0)?;
     let axis = resolve_axis(call.int(graph, 2)?, graph.rank(x))?;
     let (count, size) = (call.operator.outputs.len(), graph.dims(x)[axis]);
@@ -177,7 +177,7 @@ pub fn split_v(graph: &mut Graph, call: &Call) -> Result<Vec<Value>> {
     pieces(graph, x, axis, &sizes)
 }
 
-pub fn unpack(graph: &mut Graph, call: &Call) -> Result<Vec<Value>> {
+pub fn unpack(graph: &mut Graph, call: &OperatorCall) -> Result<Vec<Value>> {
     let (x, count) = (call.input(0)?, call.operator.outputs.len());
     let axis = resolve_axis(call.options.get::<i32>(1)?, graph.rank(x))?;
     ensure!(

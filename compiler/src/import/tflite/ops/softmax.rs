@@ -2,7 +2,7 @@
 
 use super::prelude::*;
 
-pub fn softmax(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn softmax(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let (x, beta) = (call.input(0)?, call.options.get::<f32>(0)?);
     let axis = resolve_axis(-1, graph.rank(x))?;
     ensure!(beta > 0.0 && beta.is_finite(), "its beta is {beta}, not a finite number above zero");
@@ -15,7 +15,7 @@ pub fn softmax(graph: &mut Graph, call: &Call) -> Result<Value> {
     let layer = match (graph.element(x), call.output_element()?) {
         (I8, to @ (I8 | I16)) => {
             expect_output(call, 0.5f32.powi(to.bits() as i32), *to.range().start() as i32)?;
-            SoftmaxI8 { axes: [axis], to, powers: SoftmaxI8::powers(step)? }.into()
+            SoftmaxI8 { axes: [axis], to, powers: crate::eval::softmax_powers(step)? }.into()
         }
         (I16, I16) => softmax_i16(call, axis, step)?.into(),
         (from, to) => bail!("it cannot take {from} to {to}"),
@@ -23,7 +23,7 @@ pub fn softmax(graph: &mut Graph, call: &Call) -> Result<Value> {
     graph.add(layer, &[x])
 }
 
-fn softmax_i16(call: &Call, axis: usize, step: f64) -> Result<SoftmaxI16> {
+fn softmax_i16(call: &OperatorCall, axis: usize, step: f64) -> Result<SoftmaxI16> {
     expect_output(call, 1.0 / 32768.0, 0)?;
     let spanning = |width: f32, zero_point| Quantization { scale: width / 65535.0, zero_point };
     let table = |input, function| lookup::interpolation_table(input, spanning(2.0, 0), function);
@@ -38,7 +38,7 @@ fn softmax_i16(call: &Call, axis: usize, step: f64) -> Result<SoftmaxI16> {
     })
 }
 
-pub fn log_softmax(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn log_softmax(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let x = call.input(0)?;
     let axis = resolve_axis(-1, graph.rank(x))?;
     if graph.element(x) == F32 {
@@ -47,7 +47,7 @@ pub fn log_softmax(graph: &mut Graph, call: &Call) -> Result<Value> {
     expect_output(call, 1.0 / 16.0, 127)?;
     let step = call.input_quantization(0)?.scale.into();
     let (gaps, table) =
-        (graph.gaps_below_maximum(x, axis)?, graph.constant(SoftmaxI8::powers(step)?));
+        (graph.gaps_below_maximum(x, axis)?, graph.constant(crate::eval::softmax_powers(step)?));
     let powers = graph.gather(table, gaps, 0)?;
     let (total, (scale, radius)) =
         (graph.total_in_q12(powers, axis)?, SoftmaxI8::gap_scaling(step));

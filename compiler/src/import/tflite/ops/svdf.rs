@@ -9,7 +9,7 @@ const TIME_WEIGHTS: usize = 2;
 const BIAS: usize = 3;
 const HISTORY: usize = 4;
 
-pub fn svdf(graph: &mut Graph, call: &Call, scope: &mut Scope) -> Result<Vec<Value>> {
+pub fn svdf(graph: &mut Graph, call: &OperatorCall, scope: &mut Scope) -> Result<Vec<Value>> {
     let (x, time_weights) = (call.input(0)?, call.input(TIME_WEIGHTS)?);
     let rank = call.positive_option(0, "rank", 0)?;
     let (&[batch, _], &[features, length @ (1..)]) = (graph.dims(x), graph.dims(time_weights))
@@ -42,7 +42,7 @@ pub fn svdf(graph: &mut Graph, call: &Call, scope: &mut Scope) -> Result<Vec<Val
     Ok(vec![graph.reshape(y, &[batch, units])?])
 }
 
-fn newest_features(graph: &mut Graph, call: &Call) -> Result<Value> {
+fn newest_features(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let (x, weights) = (call.input(0)?, call.input(FEATURE_WEIGHTS)?);
     let features = graph.dims(call.input(TIME_WEIGHTS)?)[0];
     if let (F32, I8, 2) = (graph.element(x), graph.element(weights), graph.rank(weights)) {
@@ -63,7 +63,12 @@ fn newest_features(graph: &mut Graph, call: &Call) -> Result<Value> {
     graph.requantize(sums, &[multiplier(scale)?], spec)
 }
 
-fn filter_history(graph: &mut Graph, call: &Call, history: Value, filter: Value) -> Result<Value> {
+fn filter_history(
+    graph: &mut Graph,
+    call: &OperatorCall,
+    history: Value,
+    filter: Value,
+) -> Result<Value> {
     let (units, size) = (graph.dims(filter)[0], graph.dims(filter)[1]);
     let is_float = graph.element(history) == F32;
     let bias = match call.optional_input(BIAS) {

@@ -3,20 +3,20 @@
 use super::prelude::*;
 
 /// On the stored values.
-pub fn plain(graph: &mut Graph, call: &Call, op: UnaryOp) -> Result<Value> {
+pub fn plain(graph: &mut Graph, call: &OperatorCall, op: UnaryOp) -> Result<Value> {
     graph.unary(op, call.input(0)?)
 }
 
 /// On the real numbers that the stored values stand for.
-pub fn function(graph: &mut Graph, call: &Call, op: UnaryOp) -> Result<Value> {
+pub fn function(graph: &mut Graph, call: &OperatorCall, op: UnaryOp) -> Result<Value> {
     lookup::real_function(graph, call, &|graph, x| graph.unary(op, x))
 }
 
-pub fn square(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn square(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     graph.binary(Mul, call.input(0)?, call.input(0)?)
 }
 
-pub fn abs(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn abs(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     if !is_quantized(graph, call)? {
         return plain(graph, call, UnaryOp::Abs);
     }
@@ -28,7 +28,7 @@ pub fn abs(graph: &mut Graph, call: &Call) -> Result<Value> {
     })
 }
 
-pub fn rsqrt(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn rsqrt(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     /// Fractional bits that the inverse root of the stored value keeps.
     const BITS: i32 = 20;
     let x = call.input(0)?;
@@ -54,7 +54,7 @@ pub fn rsqrt(graph: &mut Graph, call: &Call) -> Result<Value> {
     })
 }
 
-pub fn log(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn log(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let element = graph.element(call.input(0)?);
     if element == F32 {
         return plain(graph, call, UnaryOp::Log);
@@ -67,7 +67,7 @@ pub fn log(graph: &mut Graph, call: &Call) -> Result<Value> {
 }
 
 /// A quantised result is truncated, not rounded.
-pub fn sqrt(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn sqrt(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let x = call.input(0)?;
     if !is_narrow(graph, x) {
         return plain(graph, call, UnaryOp::Sqrt);

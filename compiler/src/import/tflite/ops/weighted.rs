@@ -11,7 +11,7 @@ pub enum Geometry {
 }
 
 /// A layer whose operands have the layout of [`Op::Conv`]. The operator's input 1 is its weights.
-pub struct Layer {
+pub struct Weighted {
     pub x: Value,
     pub filter: Value,
     pub bias: Option<Value>,
@@ -37,7 +37,7 @@ pub struct Layer {
 /// Finishes raw sums, given the output channel of each position along their last axis.
 type Epilogue<'a> = &'a dyn Fn(&mut Graph, Value, &[usize]) -> Result<Value>;
 
-impl Layer {
+impl Weighted {
     /// An ordinary convolution with no bias and no activation.
     pub fn new(x: Value, filter: Value, geometry: Geometry) -> Self {
         Self {
@@ -57,7 +57,7 @@ impl Layer {
         }
     }
 
-    pub fn lower(self, graph: &mut Graph, call: &Call) -> Result<Value> {
+    pub fn lower(self, graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
         match (graph.element(self.x), graph.element(self.filter)) {
             (F32, F32) => {
                 let bias = self.bias(graph, call, F32)?;
@@ -91,7 +91,7 @@ impl Layer {
     }
 
     /// One `element` for each output channel.
-    fn bias(&self, graph: &mut Graph, call: &Call, element: ElementType) -> Result<Value> {
+    fn bias(&self, graph: &mut Graph, call: &OperatorCall, element: ElementType) -> Result<Value> {
         let channels = graph.dims(self.filter)[0];
         let Some(bias) = self.bias else {
             return Ok(graph.constant(Tensor::filled(element, &[channels], 0)?));
@@ -107,7 +107,7 @@ impl Layer {
     }
 
     /// The weights' scale for each output channel, and their one zero point.
-    fn weight_quantization(&self, graph: &Graph, call: &Call) -> Result<(Vec<f32>, i32)> {
+    fn weight_quantization(&self, graph: &Graph, call: &OperatorCall) -> Result<(Vec<f32>, i32)> {
         let (info, all) = (call.input_info(1)?, call.channel_quantizations(1)?);
         let channels = graph.dims(self.filter)[0];
         ensure!(
@@ -126,7 +126,7 @@ impl Layer {
         Ok((all.iter().map(|by| by.scale).cycle().take(channels).collect(), zero_point))
     }
 
-    fn quantized(self, graph: &mut Graph, call: &Call) -> Result<Value> {
+    fn quantized(self, graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
         let (input, output) =
             (call.input_quantization(self.data_input)?, call.output_quantization()?);
         let (scales, weight_zero_point) = self.weight_quantization(graph, call)?;
@@ -165,7 +165,7 @@ impl Layer {
     fn centred_filter(
         &self,
         graph: &mut Graph,
-        call: &Call,
+        call: &OperatorCall,
         [input, weight]: [i32; 2],
         sum: ElementType,
     ) -> Result<(Value, Option<Value>)> {
@@ -188,7 +188,7 @@ impl Layer {
 
     /// Dynamic-range quantisation: `x` is quantised by its own range as the model runs, so that the
     /// weights stay `i8` and the sums are integers.
-    fn hybrid(self, graph: &mut Graph, call: &Call) -> Result<Value> {
+    fn hybrid(self, graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
         let (scales, zero_point) = self.weight_quantization(graph, call)?;
         ensure!(zero_point == 0, "weights for f32 data cannot have the zero point {zero_point}");
         let [steps, step] =

@@ -28,7 +28,7 @@ fn fixture_files() -> impl Iterator<Item = Vec<u8>> {
 }
 
 fn import(file: &[u8]) -> Result<Graph> {
-    import::from_bytes(file, &mut Context::new(Path::new("model.tflite"), &cases::recorded()))
+    crate::load::from_bytes(file, &mut Context::new(Path::new("model.tflite"), &cases::recorded()))
 }
 
 #[test]

@@ -11,7 +11,7 @@ use crate::{
 
 fn import(file: &str, signature: Option<&str>) -> Result<Graph> {
     let options = Options { signature: signature.map(String::from), ..Options::default() };
-    import::from_bytes(&invalid(file), &mut Context::new(Path::new("model.tflite"), &options))
+    crate::load::from_bytes(&invalid(file), &mut Context::new(Path::new("model.tflite"), &options))
 }
 
 const ALL: &str = r#""custom", "store", "load", "branch", "lost""#;
@@ -39,7 +39,8 @@ fn a_name_that_the_file_lacks_is_the_fault_of_the_option() {
 fn another_format_refuses_the_option() {
     let options = Options { signature: Some("main".into()), ..Options::default() };
     for model in ["onnx/operators/control/model.onnx", "stablehlo/named/model.mlir"] {
-        let error = import::file(&super::fixtures().join("..").join(model), &options).unwrap_err();
+        let error =
+            crate::load::file(&super::fixtures().join("..").join(model), &options).unwrap_err();
         assert_eq!(error.option(), Some("signature"), "{model}: {error}");
     }
 }

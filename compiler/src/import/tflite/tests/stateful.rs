@@ -10,7 +10,7 @@ use crate::{
 
 fn import_with(file: &str, options: &Options) -> Result<Graph> {
     let path = super::fixtures().join("stateful").join(file);
-    import::from_bytes(&fs::read(&path).unwrap(), &mut Context::new(&path, options))
+    crate::load::from_bytes(&fs::read(&path).unwrap(), &mut Context::new(&path, options))
 }
 
 fn import(file: &str) -> Result<Graph> {

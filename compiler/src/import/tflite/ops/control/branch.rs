@@ -5,11 +5,11 @@ use crate::{
     Result,
     error::{ensure, error},
     eval,
-    import::tflite::{call::Call, scope::Scope},
+    import::tflite::{call::OperatorCall, scope::Scope},
     ir::{ElementType, Graph, Op, Value},
 };
 
-pub fn branch(graph: &mut Graph, call: &Call, scope: &mut Scope) -> Result<Vec<Value>> {
+pub fn branch(graph: &mut Graph, call: &OperatorCall, scope: &mut Scope) -> Result<Vec<Value>> {
     let (condition, inputs) = (call.input(0)?, call.inputs()?);
     let arguments = &inputs[1..];
     let ty = graph.ty(condition);

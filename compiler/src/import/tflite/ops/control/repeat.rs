@@ -11,7 +11,7 @@ use crate::{
     eval,
     import::{
         loops,
-        tflite::{call::Call, scope::Scope},
+        tflite::{call::OperatorCall, scope::Scope},
     },
     ir::{ElementType, Graph, Type, Value},
     limits,
@@ -21,7 +21,7 @@ use crate::{
 /// again, so that a fault deep in a nest would otherwise take exponential time to report.
 const MOST_FAILURES: usize = 4;
 
-pub fn repeat(graph: &mut Graph, call: &Call, scope: &mut Scope) -> Result<Vec<Value>> {
+pub fn repeat(graph: &mut Graph, call: &OperatorCall, scope: &mut Scope) -> Result<Vec<Value>> {
     let subgraphs = [call.options.get(0)?, call.options.get(1)?];
     let arguments = call.inputs()?;
     match While::lower(graph, scope, subgraphs, &arguments) {

@@ -7,7 +7,7 @@ use super::prelude::*;
 use crate::import::tflite::flexbuffer::CustomOptions;
 
 /// The boxes, classes and scores of the detections, padded with zeros, and their count.
-pub fn post_process(graph: &mut Graph, call: &Call) -> Result<Vec<Value>> {
+pub fn post_process(graph: &mut Graph, call: &OperatorCall) -> Result<Vec<Value>> {
     let options = CustomOptions::parse(call.operator.custom_options)?;
     let corners = decode(graph, call, &options)?;
     let scores = class_scores(graph, call, &options, graph.dims(corners[0])[0])?;
@@ -49,7 +49,7 @@ fn suppression(options: &CustomOptions) -> Result<Suppression> {
     Ok(Suppression { detections, per_class, least_score, most_overlap })
 }
 
-fn real_input(graph: &mut Graph, call: &Call, index: usize) -> Result<Value> {
+fn real_input(graph: &mut Graph, call: &OperatorCall, index: usize) -> Result<Value> {
     match call.input(index)? {
         x if graph.element(x) == F32 => Ok(x),
         x => graph.dequantize(x, call.input_quantization(index)?),
@@ -57,7 +57,7 @@ fn real_input(graph: &mut Graph, call: &Call, index: usize) -> Result<Value> {
 }
 
 /// The top, left, bottom and right of each box, from its offsets to an anchor's centre and size.
-fn decode(graph: &mut Graph, call: &Call, options: &CustomOptions) -> Result<[Value; 4]> {
+fn decode(graph: &mut Graph, call: &OperatorCall, options: &CustomOptions) -> Result<[Value; 4]> {
     let (offsets, anchors) = (real_input(graph, call, 0)?, real_input(graph, call, 2)?);
     let &[1, boxes @ (1..), width @ (4..)] = graph.dims(offsets) else {
         bail!("its box encodings must be [1, boxes, 4 or more], not {}", graph.ty(offsets))
@@ -87,7 +87,7 @@ fn decode(graph: &mut Graph, call: &Call, options: &CustomOptions) -> Result<[Va
 /// `[boxes, classes]`, without the background.
 fn class_scores(
     graph: &mut Graph,
-    call: &Call,
+    call: &OperatorCall,
     options: &CustomOptions,
     boxes: usize,
 ) -> Result<Value> {

@@ -2,7 +2,7 @@
 
 use super::{super::weighted::hybrid_dense, *};
 
-pub(super) fn step(call: &Call, weights: Weights) -> Result<Step> {
+pub(super) fn step(call: &OperatorCall, weights: GateWeights) -> Result<Step> {
     let clip: f32 = call.options.get(1)?;
     let cell = LstmCell {
         gates: [0, 1, 2, 3],
@@ -29,7 +29,7 @@ struct Hybrid {
 }
 
 impl Hybrid {
-    fn new(call: &Call, units: usize) -> Result<Self> {
+    fn new(call: &OperatorCall, units: usize) -> Result<Self> {
         let scales = |first: usize| -> Result<Tensor> {
             let rows = (0..4 * units).map(|row| call.weight_scale(first + row / units));
             Ok(Tensor::vector(F32, rows.collect::<Result<Vec<_>>>()?))
@@ -44,7 +44,7 @@ impl Hybrid {
     fn sums(
         &self,
         graph: &mut Graph,
-        weights: &Weights,
+        weights: &GateWeights,
         operands: [Value; 2],
     ) -> Result<[Value; 2]> {
         let [direct, recurrent] = [0, 1].map(|side| {

@@ -4,7 +4,7 @@ use super::*;
 
 const ACTIVATED_SCALE: f64 = 1.0 / 32768.0;
 
-pub(super) fn step(call: &Call, mut weights: Weights) -> Result<Step> {
+pub(super) fn step(call: &OperatorCall, mut weights: GateWeights) -> Result<Step> {
     let element = call.input_info(0)?.element()?;
     let types =
         [weights.input.element(), weights.recurrent.element(), call.input_info(CELL)?.element()?];
@@ -28,7 +28,11 @@ pub(super) fn step(call: &Call, mut weights: Weights) -> Result<Step> {
 }
 
 /// From the sums over `operand`, with the weights in the inputs from `first`, to each gate.
-fn gate_multipliers(call: &Call, operand: Quantization, first: usize) -> Result<[Multiplier; 4]> {
+fn gate_multipliers(
+    call: &OperatorCall,
+    operand: Quantization,
+    first: usize,
+) -> Result<[Multiplier; 4]> {
     let gate_scale = 2f64.powi(IntegerLstmCell::GATE_EXPONENT);
     let one =
         |gate| multiplier(f64::from(operand.scale * call.weight_scale(first + gate)?) / gate_scale);
@@ -36,7 +40,7 @@ fn gate_multipliers(call: &Call, operand: Quantization, first: usize) -> Result<
 }
 
 fn cell(
-    call: &Call,
+    call: &OperatorCall,
     element: ElementType,
     [input, hidden]: [Quantization; 2],
 ) -> Result<IntegerLstmCell> {

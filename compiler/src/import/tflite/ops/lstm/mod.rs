@@ -23,7 +23,7 @@ const TANH: u8 = 4;
 /// From one step's input, and the hidden and cell states, to the next states. All are matrices.
 type Step = Box<dyn Fn(&mut Graph, [Value; 3]) -> Result<Vec<Value>>>;
 
-pub fn lstm(graph: &mut Graph, call: &Call, scope: &mut Scope) -> Result<Vec<Value>> {
+pub fn lstm(graph: &mut Graph, call: &OperatorCall, scope: &mut Scope) -> Result<Vec<Value>> {
     check_plain(call)?;
     let x = call.input(0)?;
     let time = usize::from(!call.options.get::<bool>(3)?);
@@ -31,7 +31,7 @@ pub fn lstm(graph: &mut Graph, call: &Call, scope: &mut Scope) -> Result<Vec<Val
     else {
         bail!("its input must have three dimensions, and its weights two")
     };
-    let weights = Weights {
+    let weights = GateWeights {
         input: stack(graph, call, INPUT_WEIGHTS, &[units, depth])?,
         recurrent: stack(graph, call, RECURRENT_WEIGHTS, &[units, units])?,
         bias: stack(graph, call, BIASES, &[units])?,
@@ -101,7 +101,7 @@ fn scan(
 }
 
 /// Refuses the variants that TFLite Micro refuses.
-fn check_plain(call: &Call) -> Result<()> {
+fn check_plain(call: &OperatorCall) -> Result<()> {
     let has = |input: usize| call.operator.inputs.get(input).is_some_and(Option::is_some);
     let variants = [
         (!has(INPUT_WEIGHTS), "coupled input and forget gates"),
@@ -118,13 +118,13 @@ fn check_plain(call: &Call) -> Result<()> {
 }
 
 /// Each has the rows of the four gates, one gate after another.
-struct Weights {
+struct GateWeights {
     input: Tensor,
     recurrent: Tensor,
     bias: Tensor,
 }
 
-impl Weights {
+impl GateWeights {
     /// The sums of all gates for the input, with the bias, and for the hidden state.
     fn sums(
         &self,
@@ -147,7 +147,7 @@ impl Weights {
 }
 
 /// The four inputs from number `first`, each of shape `dims`, joined along their first axis.
-fn stack(graph: &Graph, call: &Call, first: usize, dims: &[usize]) -> Result<Tensor> {
+fn stack(graph: &Graph, call: &OperatorCall, first: usize, dims: &[usize]) -> Result<Tensor> {
     let expected = Type::new(graph.element(call.input(first)?), dims);
     let mut bytes = Vec::new();
     for input in first..first + 4 {

@@ -13,7 +13,7 @@ struct Tap {
     weights: [i64; 2],
 }
 
-pub fn filter_bank(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn filter_bank(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let (x, bins) = vector(graph, call, 0, U32)?;
     let channels = options(call)?.size("num_channels", 1..=usize::from(u16::MAX - 1))?;
     let taps = taps(graph, call, channels + 1, bins)?;
@@ -42,7 +42,7 @@ pub fn filter_bank(graph: &mut Graph, call: &Call) -> Result<Value> {
 }
 
 /// The taps of `bands` bands, without the zeros that align them.
-fn taps(graph: &Graph, call: &Call, bands: usize, bins: usize) -> Result<Vec<Tap>> {
+fn taps(graph: &Graph, call: &OperatorCall, bands: usize, bins: usize) -> Result<Vec<Tap>> {
     let tables = (1..=5).map(|input| call.ints_up_to(graph, input, limits::NODES));
     let tables: Vec<_> = tables.collect::<Result<_>>()?;
     let (weights, layout) = tables.split_at(2);

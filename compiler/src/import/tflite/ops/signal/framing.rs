@@ -4,7 +4,7 @@
 
 use super::*;
 
-pub fn delay(graph: &mut Graph, call: &Call, scope: &mut Scope) -> Result<Vec<Value>> {
+pub fn delay(graph: &mut Graph, call: &OperatorCall, scope: &mut Scope) -> Result<Vec<Value>> {
     let rows = Rows::new(graph, call)?;
     let length = options(call)?.size("delay_length", ANY)?;
     scope.with_memory(graph, call, [Type::new(I16, [rows.count, length])], |graph, [past]| {
@@ -15,7 +15,7 @@ pub fn delay(graph: &mut Graph, call: &Call, scope: &mut Scope) -> Result<Vec<Va
 }
 
 /// Overlapping frames, one for each step of new samples, and whether all of them are complete.
-pub fn framer(graph: &mut Graph, call: &Call, scope: &mut Scope) -> Result<Vec<Value>> {
+pub fn framer(graph: &mut Graph, call: &OperatorCall, scope: &mut Scope) -> Result<Vec<Value>> {
     let (rows, options) = (Rows::new(graph, call)?, options(call)?);
     let step = options.size("frame_step", 1..=rows.length)?;
     ensure!(
@@ -53,7 +53,7 @@ fn extend(graph: &mut Graph, past: Value, new: Value) -> Result<(Value, Value)> 
 
 /// The latest frames side by side, and whether this run is one of those, `stacker_step` apart, that
 /// give them. The first frame stands in for its own left context.
-pub fn stacker(graph: &mut Graph, call: &Call, scope: &mut Scope) -> Result<Vec<Value>> {
+pub fn stacker(graph: &mut Graph, call: &OperatorCall, scope: &mut Scope) -> Result<Vec<Value>> {
     let ((x, channels), options) = (vector(graph, call, 0, I16)?, options(call)?);
     options.size("num_channels", channels..=channels)?;
     let right = options.size("stacker_right_context", ANY)?;
@@ -74,7 +74,11 @@ pub fn stacker(graph: &mut Graph, call: &Call, scope: &mut Scope) -> Result<Vec<
 }
 
 /// Adds each frame to what earlier ones left, and gives its first step of samples.
-pub fn overlap_add(graph: &mut Graph, call: &Call, scope: &mut Scope) -> Result<Vec<Value>> {
+pub fn overlap_add(
+    graph: &mut Graph,
+    call: &OperatorCall,
+    scope: &mut Scope,
+) -> Result<Vec<Value>> {
     let mut rows = Rows::new(graph, call)?;
     let Some(frames @ 1..) = rows.leading.pop() else {
         bail!("its input must be [.., frames, samples]")

@@ -3,7 +3,7 @@
 use super::*;
 
 /// The nearest square root, shifted right by the bits that SignalFftAutoScale added.
-pub fn square_root(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn square_root(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let ((x, length), bits) = (vector(graph, call, 0, U64)?, call.input(1)?);
     fn square(root: Term) -> Term {
         root.to(U64) * root.to(U64)
@@ -27,7 +27,7 @@ pub fn square_root(graph: &mut Graph, call: &Call) -> Result<Value> {
 /// Each channel less a running average of itself, and that average.
 pub fn spectral_subtraction(
     graph: &mut Graph,
-    call: &Call,
+    call: &OperatorCall,
     scope: &mut Scope,
 ) -> Result<Vec<Value>> {
     let ((x, length), options) = (vector(graph, call, 0, U32)?, options(call)?);
@@ -55,7 +55,7 @@ pub fn spectral_subtraction(
 }
 
 /// Per-channel amplitude normalisation: a gain that depends on the noise, then a soft threshold.
-pub fn pcan(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn pcan(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     /// Fractional bits of the ratio of signal to noise, and of the result.
     const RATIO_BITS: u32 = 12;
     const OUTPUT_BITS: u32 = 6;
@@ -87,7 +87,7 @@ fn gain<'a>(noise: Term<'a>, table: Term<'a>) -> Term<'a> {
 }
 
 /// The natural logarithm times `output_scale`.
-pub fn log(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn log(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     const ONE: f64 = 65536.0;
     const HALF: u32 = 1 << 15;
     let ((x, _), options) = (vector(graph, call, 0, U32)?, options(call)?);

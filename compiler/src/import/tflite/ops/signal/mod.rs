@@ -13,14 +13,14 @@ use crate::import::tflite::flexbuffer::CustomOptions;
 /// The range of an option that any count fits.
 const ANY: std::ops::RangeInclusive<usize> = 0..=usize::MAX;
 
-fn options<'a>(call: &Call<'a>) -> Result<CustomOptions<'a>> {
+fn options<'a>(call: &OperatorCall<'a>) -> Result<CustomOptions<'a>> {
     CustomOptions::parse(call.operator.custom_options)
 }
 
 /// Input `index` and its length, if it is a vector of `element`.
 fn vector(
     graph: &Graph,
-    call: &Call,
+    call: &OperatorCall,
     index: usize,
     element: ElementType,
 ) -> Result<(Value, usize)> {
@@ -42,7 +42,7 @@ struct Rows {
 }
 
 impl Rows {
-    fn new(graph: &mut Graph, call: &Call) -> Result<Self> {
+    fn new(graph: &mut Graph, call: &OperatorCall) -> Result<Self> {
         let x = call.input(0)?;
         let mut leading = graph.dims(x).to_vec();
         let Some(length @ 1..) = leading.pop() else {

@@ -5,7 +5,7 @@ use super::{fft::Fft, *};
 /// Samples in the longest transform. Its tables are computed at build time.
 const LONGEST_FFT: usize = 1 << 16;
 
-pub fn window(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn window(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let (x, (weights, length)) = (call.input(0)?, vector(graph, call, 1, I16)?);
     let shift = options(call)?.size("shift", 0..=31)?;
     let (count, dims) = (graph.ty(x).count(), graph.dims(x).to_vec());
@@ -21,7 +21,7 @@ pub fn window(graph: &mut Graph, call: &Call) -> Result<Value> {
 }
 
 /// The samples shifted left as far as they fit, and the count of those bits.
-pub fn auto_scale(graph: &mut Graph, call: &Call) -> Result<Vec<Value>> {
+pub fn auto_scale(graph: &mut Graph, call: &OperatorCall) -> Result<Vec<Value>> {
     let (x, _) = vector(graph, call, 0, I16)?;
     // A scan, not a maximum: in TFLite Micro the magnitude of −32768 wraps and restarts the search.
     let body =
@@ -42,7 +42,7 @@ pub fn auto_scale(graph: &mut Graph, call: &Call) -> Result<Vec<Value>> {
 }
 
 /// Bins are pairs of a real and an imaginary part. A short frame is padded with zeros.
-pub fn rfft(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn rfft(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let rows = Rows::new(graph, call)?;
     let length = options(call)?.size("fft_length", rows.length..=LONGEST_FFT)?;
     let fft = Fft::new(graph.element(rows.x), rows.count, length, false)?;
@@ -52,7 +52,7 @@ pub fn rfft(graph: &mut Graph, call: &Call) -> Result<Value> {
     rows.restore(graph, bins, &[length + 2])
 }
 
-pub fn irfft(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn irfft(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let rows = Rows::new(graph, call)?;
     let length = options(call)?.size("fft_length", 0..=LONGEST_FFT)?;
     let fft = Fft::new(graph.element(rows.x), rows.count, length, true)?;
@@ -67,7 +67,7 @@ pub fn irfft(graph: &mut Graph, call: &Call) -> Result<Value> {
 }
 
 /// The squared magnitude of a range of bins, with zeros around it.
-pub fn energy(graph: &mut Graph, call: &Call) -> Result<Value> {
+pub fn energy(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let (x, length) = vector(graph, call, 0, I16)?;
     let (options, bins) = (options(call)?, length / 2);
     let start = options.size("start_index", 0..=bins)?;
