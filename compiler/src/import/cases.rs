@@ -15,7 +15,7 @@ use syn::{LitInt, LitStr, parse::Parser};
 use crate::{
     Options, Result, State,
     error::{bail, ensure},
-    eval, import,
+    eval,
     ir::{Graph, Tensor, Type},
 };
 

@@ -2,7 +2,7 @@
 
 use std::{env, path::Path};
 
-use crate::{canonicalise::run, eval, import, ir::*};
+use crate::{canonicalise::run, eval, ir::*};
 
 /// The canonical form of a model in the corpus.
 fn canonical(model: &str) -> Graph {

@@ -3,7 +3,7 @@
 use std::{env, fs, path::PathBuf, process};
 
 use super::messages::*;
-use crate::{Result, eval, import, ir::Graph};
+use crate::{Result, eval, ir::Graph};
 
 /// A folder with `outside.data`, and `model/weights.data`. Each holds the floats 1, 2 and 3.
 struct Folder(PathBuf);

@@ -1,11 +1,7 @@
 //! What models become, beyond giving the right numbers.
 
 use super::{MODEL, fixtures, messages};
-use crate::{
-    Options, Target, canonicalise, eval,
-    import::{self, cases},
-    ir::*,
-};
+use crate::{Options, Target, canonicalise, eval, import::cases, ir::*};
 
 fn canonical(case: &str) -> Graph {
     let (graph, _) = crate::load::file(&fixtures(case).join(MODEL), &Default::default()).unwrap();

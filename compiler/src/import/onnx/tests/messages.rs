@@ -4,11 +4,7 @@ use std::path::Path;
 
 use prost::encoding::{WireType, encode_key, encode_varint};
 
-use crate::{
-    Options, Result,
-    import::{self, Context},
-    ir::Graph,
-};
+use crate::{Options, Result, import::Context, ir::Graph};
 
 pub const FLOAT: i64 = 1;
 pub const INT8: i64 = 3;

@@ -3,11 +3,7 @@
 use std::path::Path;
 
 use super::refusals::invalid;
-use crate::{
-    Options, Result,
-    import::{self, Context},
-    ir::Graph,
-};
+use crate::{Options, Result, import::Context, ir::Graph};
 
 fn import(file: &str, signature: Option<&str>) -> Result<Graph> {
     let options = Options { signature: signature.map(String::from), ..Options::default() };

@@ -4,7 +4,7 @@ use std::fs;
 
 use crate::{
     Options, Result, State,
-    import::{self, Context},
+    import::Context,
     ir::{Graph, Op},
 };
 
