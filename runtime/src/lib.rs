@@ -1,7 +1,8 @@
 //! Compiles neural networks into fast, static Rust for microcontrollers.
 //!
 //! Put [`model`] on a struct, or write a [`graph!`] around one or more models. At build time the
-//! struct gets exactly the RAM that the model needs, and methods that cannot fail or panic.
+//! struct gets exactly the RAM that the model needs, and methods that cannot fail, or panic
+//! in a release build.
 //!
 //! ```
 //! #[microfuse::model("../boards/models/digits/model.tflite")]

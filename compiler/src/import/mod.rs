@@ -1,4 +1,4 @@
-//! From a model file to a graph of primitives, with every shape static.
+//! From a model file to a graph of primitives and composites, with every shape static.
 //!
 //! Importers bind input shapes first, and then infer every other shape rather than trust the file.
 

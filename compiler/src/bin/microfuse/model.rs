@@ -66,7 +66,7 @@ pub struct Compilation {
     /// The budget for RAM, as in 24KiB
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
     ram: Option<usize>,
-    /// The budget for weights and tables, as in 128KiB
+    /// The budget for code, weights and tables, as in 128KiB
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
     flash: Option<usize>,
     /// How functions of f32 are computed
