@@ -28,7 +28,7 @@ const NOTES: &[(&str, &str)] = &[
     ("stablehlo.remainder", "An integer over zero leaves itself."),
     ("stablehlo.scatter", "Any elementwise body. A block that is partly out of range is dropped."),
     ("stablehlo.sort", "Always stable. Time grows with the square of the axis."),
-    ("stablehlo.while", "A loop stops after at most 1,048,576 iterations."),
+    ("stablehlo.while", "It needs `max_trips` unless [a bound can be proved](state.md#loops)."),
 ];
 
 const INTRODUCTION: &str = "\
