@@ -11,6 +11,7 @@ pub(crate) enum Layer {
     Pooling(Pooling),
     Addition(Addition),
     ChannelSums(ChannelSums),
+    Softmax(Softmax),
 }
 
 /// How a window slides over an image. Each pair is `[vertical, horizontal]`.
@@ -106,4 +107,30 @@ pub(crate) struct ChannelSums {
     /// Pixels in a row.
     pub width: usize,
     pub channels: usize,
+}
+
+/// The softmax of each run of `length` elements.
+#[derive(Clone, Debug)]
+pub(crate) struct Softmax {
+    pub length: usize,
+    /// Runs in a row.
+    pub vectors: usize,
+    pub shares: Shares,
+}
+
+/// The numbers of a softmax, which mean what they do in its composites.
+#[derive(Clone, Debug)]
+pub(crate) enum Shares {
+    Float,
+    /// To `i16` if it `is_wide`, and else to `i8`.
+    Int8 {
+        powers: Vec<i32>,
+        is_wide: bool,
+    },
+    Int16 {
+        multiplier: Multiplier,
+        widest_gap: i32,
+        powers: Vec<i16>,
+        inverses: Vec<i16>,
+    },
 }

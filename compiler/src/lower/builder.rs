@@ -14,7 +14,7 @@ use crate::{
     Error, Options, Result,
     error::error,
     fuse,
-    select::{self, Selection},
+    select::{self, Selection, Traversal},
 };
 
 /// Lowers a fused graph whose shapes are all static.
@@ -235,10 +235,14 @@ impl Builder<'_> {
 
     /// Computes the composite at the root of `task` with one kernel.
     fn composite(&mut self, task: &Task, selection: Selection, operands: &[View]) -> View {
-        let Selection { offers, rows, accumulates, works_in_place } = selection;
+        let Selection { offers, rows, traversal } = selection;
         let output = self.buffer(task.graph.ty(task.root));
-        let read = |&view: &View| Access { in_step: works_in_place, ..Access::by_rows(view, rows) };
-        let write = if accumulates { Access::whole(output) } else { Access::by_rows(output, rows) };
+        let in_step = traversal == Traversal::InPlace;
+        let read = |&view: &View| Access { in_step, ..Access::by_rows(view, rows) };
+        let write = match traversal {
+            Traversal::Accumulating => Access::whole(output),
+            Traversal::InPlace | Traversal::Apart => Access::by_rows(output, rows),
+        };
         self.job(task, Work::Kernel(offers), rows, operands.iter().map(read).collect(), write);
         output
     }

@@ -4,7 +4,7 @@ use crate::{
     Options,
     fixed_point::Rounding,
     ir::{ElementType::*, *},
-    kernels::{self, Addition, Candidates, ChannelSums, Layer},
+    kernels::{self, Addition, Candidates, ChannelSums, Layer, Shares},
 };
 
 /// The kernels for a composite, and how they go through its operands.
@@ -12,10 +12,18 @@ pub(crate) struct Selection {
     pub offers: Candidates,
     /// Each takes an equal share of every operand.
     pub rows: usize,
-    /// Whether each row adds to the whole result. Otherwise it gives its share.
-    pub accumulates: bool,
-    /// Whether the result may take the place of an operand.
-    pub works_in_place: bool,
+    pub traversal: Traversal,
+}
+
+/// How a kernel's rows make up its result.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Traversal {
+    /// Each gives its share, which may take the place of an operand's.
+    InPlace,
+    /// Each gives its share, clear of the operands.
+    Apart,
+    /// Each adds to the whole result.
+    Accumulating,
 }
 
 /// `None` if no back end of the target has a kernel for `composite` on these `operands`.
@@ -29,18 +37,29 @@ pub(crate) fn kernel(
     // Kernels read from RAM, which a constant is not worth copying to, and they do not broadcast.
     let is_plain = |&it: &Value| !graph.is_constant(it) && graph.ty(it).count() == x.count();
     (x.count() > 0 && operands.iter().all(is_plain)).then_some(())?;
-    let rows = x.rows();
-    let (layer, accumulates) = match composite {
+    let (layer, rows, traversal) = match composite {
         Composite::QuantizedAdd(sum) => {
             let dims = broadcast_dims(x.dims(), graph.dims(operands[1]))?;
             (dims.iter().product::<usize>() == x.count()).then_some(())?;
-            (addition(sum, x)?, false)
+            (addition(sum, x)?, x.rows(), Traversal::InPlace)
         }
-        Composite::ByteSum(sum) => (channel_sums(&sum.axes, x)?, true),
+        Composite::ByteSum(sum) => (channel_sums(&sum.axes, x)?, x.rows(), Traversal::Accumulating),
+        Composite::Softmax(layer) if x.element == F32 => softmax(layer.axes, x, Shares::Float)?,
+        Composite::SoftmaxI8(layer) if layer.powers.element() == I32 => {
+            let powers = layer.powers.ints().into_iter().map(|power| power as i32).collect();
+            softmax(layer.axes, x, Shares::Int8 { powers, is_wide: layer.to == I16 })?
+        }
+        Composite::SoftmaxI16(layer) => {
+            let SoftmaxI16 { axes, multiplier, widest_gap, .. } = *layer;
+            let entries = |table: &Tensor| {
+                (table.element() == I16).then(|| table.ints().iter().map(|&it| it as i16).collect())
+            };
+            let (powers, inverses) = (entries(&layer.powers)?, entries(&layer.inverses)?);
+            softmax(axes, x, Shares::Int16 { multiplier, widest_gap, powers, inverses })?
+        }
         Composite::QuantizedMul(_)
         | Composite::Softmax(_)
         | Composite::SoftmaxI8(_)
-        | Composite::SoftmaxI16(_)
         | Composite::Gelu(_)
         | Composite::Mean(_)
         | Composite::QuantizedMean(_)
@@ -50,12 +69,7 @@ pub(crate) fn kernel(
         | Composite::GruCell(_) => return None,
     };
     let offers = kernels::offers(&layer, options.target);
-    (!offers.is_empty()).then_some(Selection {
-        offers,
-        rows,
-        accumulates,
-        works_in_place: !accumulates,
-    })
+    (!offers.is_empty()).then_some(Selection { offers, rows, traversal })
 }
 
 fn addition(sum: &QuantizedAdd, x: &Type) -> Option<Layer> {
@@ -82,4 +96,13 @@ fn channel_sums(axes: &[usize], x: &Type) -> Option<Layer> {
         (0..x.dims().len()).filter(|it| !axes.contains(it)).map(|it| x.dims()[it]).product();
     let width = x.count() / x.rows() / channels;
     x.is_reduced_by_rows(axes).then_some(Layer::ChannelSums(ChannelSums { width, channels }))
+}
+
+fn softmax([axis]: [usize; 1], x: &Type, shares: Shares) -> Option<(Layer, usize, Traversal)> {
+    x.dims()[axis + 1..].iter().all(|&size| size == 1).then_some(())?;
+    let length = x.dims()[axis];
+    let rows = if x.count() == length { 1 } else { x.rows() };
+    let widens = matches!(shares, Shares::Int8 { is_wide: true, .. });
+    let layer = kernels::Softmax { length, vectors: x.count() / rows / length, shares };
+    Some((Layer::Softmax(layer), rows, if widens { Traversal::Apart } else { Traversal::InPlace }))
 }

@@ -10,7 +10,7 @@ mod tests;
 
 use std::sync::Arc;
 
-pub(crate) use layers::{Selection, kernel};
+pub(crate) use layers::{Selection, Traversal, kernel};
 
 use crate::{Options, Result, canonicalise, ir::*};
 

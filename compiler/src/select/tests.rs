@@ -41,5 +41,5 @@ fn a_composite_without_a_kernel_gives_way_to_its_body() {
     let graph: Graph = include_str!("../ir/text/composites.txt").parse().unwrap();
     let canonical = canonicalise::run(&graph).unwrap();
     let selected = super::run(&canonical, &Options::default()).unwrap();
-    assert_eq!(Vec::from_iter(composites(&selected)), ["byte_sum", "quantized_add"]);
+    assert_eq!(Vec::from_iter(composites(&selected)), ["byte_sum", "quantized_add", "softmax_i8"]);
 }

@@ -186,14 +186,15 @@ impl Draft {
         if x.element == F32 {
             return self.add("add", &[x, &branch], "");
         }
-        let attributes = format!("to=i32 input_zero_point={} input_shift=20", style.zero_point);
-        let [a, b] = [x, &branch].map(|term| {
-            let mantissa = self.small(I32, &[], 1 << 30, (1 << 31) - 1);
-            let shift = self.small(I32, &[], -2, -1);
-            self.add("requantize", &[term, &mantissa, &shift], &attributes)
-        });
-        let sum = self.add("add", &[&a?, &b?], "")?;
-        self.rescaled(&sum, &[], -18, style)
+        let mut multiplier = |shift| [self.rng.i32(1 << 30..), shift - self.rng.i32(0..=1)];
+        let (alignments, multiplier) = ([multiplier(-1), multiplier(-1)], multiplier(-18));
+        let (zero_point, min) = (style.zero_point, self.pick(&[-128, style.zero_point]));
+        let attributes = format!(
+            "zero_points=[{zero_point},{zero_point}] headroom=20 alignments={alignments:?} \
+             multiplier={multiplier:?} output=[to=i8 input_zero_point=0 input_shift=0 \
+             rounding=twice zero_point={zero_point} min={min} max=127]"
+        );
+        self.add("quantized_add", &[x, &branch], &attributes)
     }
 
     fn pool(&mut self, x: &Tensor, style: Style) -> Option<Tensor> {
@@ -239,6 +240,11 @@ impl Draft {
         let style = Style { channels_first: false, ..style };
         let units = self.rng.usize(1..=6);
         let scores = self.layer(&flat, style, [units, 1, 1, depth], "size=[1,1]")?;
-        Some(self.reshaped(&scores, &[batch, units]))
+        let scores = self.reshaped(&scores, &[batch, units]);
+        if scores.element == F32 || self.rng.bool() {
+            return Some(scores);
+        }
+        let powers: Vec<_> = (0..20).map(|gap| i32::MAX >> gap).chain([0]).collect();
+        self.add("softmax_i8", &[&scores], &format!("axes=[1] to=i8 powers=i32[21] {powers:?}"))
     }
 }

@@ -28,6 +28,7 @@ const KINDS: &[(&str, Maker)] = &[
     ("mean", weightless::mean),
     ("any", |random| any_convolution(random).layer(random, F32)),
     ("any", |random| any_convolution(random).layer(random, I16)),
+    ("softmax", weightless::softmax),
 ];
 
 fn any_convolution(random: &mut Rng) -> Convolution {

@@ -15,8 +15,8 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
-use microfuse_compiler::{Constant, Evaluator, Graph, Options, Target, compile};
-use microfuse_harness::{Case, Core, Model, Samples, Settings, Tally, Tolerance};
+use microfuse_compiler::{Constant, ElementType, Evaluator, Graph, Options, Target, compile};
+use microfuse_harness::{Case, Core, Element, Model, Samples, Settings, Tally, Tolerance};
 
 use trial::Trial;
 
@@ -88,7 +88,7 @@ fn own_target(core: Core) -> Target {
     }
 }
 
-/// The layer's graph, and its output by the evaluator. That has the type of the inputs.
+/// The layer's graph, and its output by the evaluator.
 fn evaluate(layer: &Trial) -> Result<(Graph, Samples)> {
     let graph: Graph = layer.text.parse()?;
     let element = graph.inputs()[0].ty.element();
@@ -99,6 +99,9 @@ fn evaluate(layer: &Trial) -> Result<(Graph, Samples)> {
             .iter()
             .map(|input| Constant::from_bytes(element, &input.shape, &input.rows[sample]));
         let results = Evaluator::new(&graph).run(&inputs.collect::<Result<Vec<_>, _>>()?)?;
+        if results[0].element() == ElementType::I16 {
+            output.element = Element::I16;
+        }
         output.shape = results[0].dims().to_vec();
         output.rows.push(results[0].bytes().to_vec());
     }

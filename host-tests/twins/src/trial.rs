@@ -28,15 +28,16 @@ pub fn constant(name: &str, element: &str, shape: &[usize], values: &[impl Debug
     format!("%{name} = constant {element}{shape:?} {values:?}\n")
 }
 
+/// The mantissa and the shift of `scale`.
+pub fn multiplier(scale: f64) -> [i32; 2] {
+    let shift = scale.log2().floor() as i32 + 1;
+    [(scale * 2_f64.powi(31 - shift)) as i32, shift]
+}
+
 /// The line that defines `%to` as `%from` times `scales`, which run along the last axis.
 pub fn requantize(to: &str, from: &str, scales: &[f64], attributes: &str) -> String {
-    let (mantissas, shifts): (Vec<_>, Vec<_>) = scales
-        .iter()
-        .map(|scale| {
-            let shift = scale.log2().floor() as i32 + 1;
-            ((scale * 2_f64.powi(31 - shift)) as i32, shift)
-        })
-        .unzip();
+    let (mantissas, shifts): (Vec<_>, Vec<_>) =
+        scales.iter().map(|&scale| <(i32, i32)>::from(multiplier(scale))).unzip();
     let shape = &[scales.len()][..usize::from(scales.len() > 1)];
     constant(&format!("{to}_mantissa"), "i32", shape, &mantissas)
         + &constant(&format!("{to}_shift"), "i32", shape, &shifts)

@@ -155,3 +155,30 @@ fn an_addition_works_in_place_and_sums_start_afresh_at_row_0() {
     (0..2).for_each(|row| total.run(&mut arena, row, row..row + 1));
     assert_eq!(arena.array::<i32, 8, 2>(), &[44, 66]);
 }
+
+#[test]
+fn a_softmax_writes_every_share_with_any_tables() {
+    fn check<A: portable::Shares>(make: impl Fn() -> A) {
+        let span = |origin, bytes| Span { origin, drift: 0, pitch: 0, low: 0, high: 12, bytes };
+        let (input, output) = (span(0, 6 * size_of::<A::Input>()), span(16, 12));
+        let shares = |garbage: u8| {
+            let mut arena = Arena::<32>::ZERO;
+            arena.fill(0..12, &[0, 128, 255, 127, 5, 0, 0, 0, 255, 255, 44, 1]);
+            arena.fill(16..28, &[garbage]);
+            let softmax = portable::Softmax::new(3, make());
+            Call::new(softmax, [input], output, 0..0, 1).run(&mut arena, 0, 0..1);
+            *arena.array::<i16, 16, 6>()
+        };
+        assert_eq!(shares(177), shares(33));
+    }
+    for flash in &FLASH {
+        check(|| portable::Int8Shares::<i16>::new(first(flash, 256)));
+        let (powers, inverses) = (first(flash, 513), first(flash, 513));
+        check(|| portable::Int16Shares {
+            multiplier: (1 << 30, 2),
+            widest_gap: 999,
+            powers,
+            inverses,
+        });
+    }
+}

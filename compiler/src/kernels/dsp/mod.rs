@@ -46,7 +46,6 @@ impl Backend for Dsp {
                     passes * layer.width * CELL_CYCLES,
                 ))
             }
-            #[allow(unreachable_patterns, reason = "a new kind of layer need not be named here")]
             _ => None,
         })
     }

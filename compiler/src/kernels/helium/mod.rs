@@ -31,7 +31,6 @@ impl Backend for Helium {
                 let blocks = layer.channels.div_ceil(4);
                 Some(reductions::channel_sums("helium", 70 + 20 * blocks, 4 * blocks * layer.width))
             }
-            #[allow(unreachable_patterns, reason = "a new kind of layer need not be named here")]
             _ => None,
         })
     }

@@ -2,6 +2,7 @@
 
 mod addition;
 mod convolution;
+mod softmax;
 
 use microfuse_contract::kernels::portable as contract;
 
@@ -19,6 +20,7 @@ impl Backend for Portable {
             Layer::Convolution(layer) => convolution::offer(layer, self.vectors),
             Layer::Pooling(layer) => pooling(layer),
             Layer::Addition(layer) => Some(addition::offer(layer)),
+            Layer::Softmax(layer) => softmax::offer(layer),
             Layer::ChannelSums(layer) => Some(reductions::channel_sums(
                 "portable",
                 20,

@@ -9,9 +9,11 @@ mod arithmetic;
 mod convolution;
 mod elementwise;
 mod pooling;
+mod softmax;
 mod walk;
 
 pub use arithmetic::{Arithmetic, Float, Int8, Int8Sums, Int16, Int16Wide, Requantization};
 pub use convolution::{Convolution, Depthwise};
 pub use elementwise::{Addition, ChannelSums, Scaling};
 pub use pooling::Pooling;
+pub use softmax::{FloatShares, Int8Shares, Int16Shares, Shares, Softmax};
