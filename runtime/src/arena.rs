@@ -71,12 +71,6 @@ impl<const BYTES: usize> Arena<BYTES> {
             *byte = *value;
         }
     }
-
-    /// Overwrites the bytes from `start` with noise, to show that nothing depends on them.
-    pub fn scramble(&mut self, start: usize, seed: u32) {
-        let mut noise = crate::self_test::Noise(seed);
-        self.0.iter_mut().skip(start).for_each(|byte| *byte = noise.byte());
-    }
 }
 
 /// The bytes of an arena from `START` on, borrowed exclusively.

@@ -126,7 +126,7 @@ pub struct Stored {
     pub sum: u32,
 }
 
-/// Comes before any kernel runs, since some keep tables of offsets among their weights.
+/// Comes before any kernel runs, so that spoilt weights are blamed on the kernel that owns them.
 pub fn check_weights(arrays: &[Stored], names: &[&'static str]) -> Result<(), SelfTestError> {
     // The optimiser knows what the bytes should be, and must not add them up itself.
     let differs = |array: &&Stored| byte_sum(0, black_box(array.bytes)) != array.sum;

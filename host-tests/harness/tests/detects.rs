@@ -56,7 +56,7 @@ fn copying_kernel(mischief: &str) -> Case {
         impl Model {{
             const RAM_BYTES: usize = 24;
             const fn new() -> Self {{ Model(rt::Arena::ZERO) }}
-            fn scramble(&mut self, seed: u32) {{ self.0.scramble(0, seed) }}
+            fn scramble(&mut self, seed: u32) {{ self.0.fill(0..24, &seed.to_le_bytes()) }}
             fn run(&mut self, x: &[u8; 8]) -> &[u8; 8] {{
                 self.0.fill(0..8, x);
                 CALL.run(&mut self.0, 0, 0..1);
