@@ -11,11 +11,15 @@ impl Graph {
         parameters: impl IntoIterator<Item = Type>,
         build: impl FnOnce(&mut Self, &[Value]) -> Result<Vec<Value>>,
     ) -> Result<Arc<Self>> {
-        let mut graph = Self::default();
-        let parameters: Vec<_> =
-            parameters.into_iter().map(|ty| graph.parameter(ty)).collect::<Result<_>>()?;
+        let (mut graph, parameters) = Self::with_parameters(&mut parameters.into_iter())?;
         graph.results = build(&mut graph, &parameters)?;
         Ok(Arc::new(graph))
+    }
+
+    fn with_parameters(types: &mut dyn Iterator<Item = Type>) -> Result<(Self, Vec<Value>)> {
+        let mut graph = Self::default();
+        let parameters = types.map(|ty| graph.parameter(ty)).collect::<Result<_>>()?;
+        Ok((graph, parameters))
     }
 
     pub fn parameter(&mut self, ty: Type) -> Result<Value> {

@@ -20,6 +20,10 @@ struct Sheet {
     status: Result<()>,
 }
 
+/// Boxed, so that users' builds compile what surrounds it once, and not for each formula.
+type Formula<'f, const N: usize, const M: usize> =
+    Box<dyn for<'a> FnOnce([Term<'a>; N]) -> [Term<'a>; M] + 'f>;
+
 impl Graph {
     /// Adds the nodes that `build` makes of `inputs`.
     pub fn formula<const N: usize>(
@@ -27,7 +31,8 @@ impl Graph {
         inputs: [Value; N],
         build: impl for<'a> FnOnce([Term<'a>; N]) -> Term<'a>,
     ) -> Result<Value> {
-        self.formulas(inputs, |terms| [build(terms)]).map(|[value]| value)
+        let [value] = self.write_out(inputs, Box::new(|terms| [build(terms)]))?;
+        Ok(value)
     }
 
     /// As [`formula`](Self::formula), with several results.
@@ -35,6 +40,14 @@ impl Graph {
         &mut self,
         inputs: [Value; N],
         build: impl for<'a> FnOnce([Term<'a>; N]) -> [Term<'a>; M],
+    ) -> Result<[Value; M]> {
+        self.write_out(inputs, Box::new(build))
+    }
+
+    fn write_out<const N: usize, const M: usize>(
+        &mut self,
+        inputs: [Value; N],
+        build: Formula<N, M>,
     ) -> Result<[Value; M]> {
         let cell = RefCell::new(Sheet { graph: mem::take(self), status: Ok(()) });
         let sheet = &cell;
@@ -58,13 +71,17 @@ impl Operand for Term<'_> {
 
 impl<T: Into<Scalar>> Operand for T {
     fn beside(self, first: Term) -> Value {
-        first.then(|graph, first| Ok(graph.scalar(graph.element(first), self))).value
+        first.constant(Tensor::scalar(first.element(), self)).value
     }
 }
 
 impl Term<'_> {
     /// Any step that has no method here. `step` must not compute with terms.
-    pub fn then(self, step: impl FnOnce(&mut Graph, Value) -> Result<Value>) -> Self {
+    pub fn then(self, mut step: impl FnMut(&mut Graph, Value) -> Result<Value>) -> Self {
+        self.advance(&mut step)
+    }
+
+    fn advance(self, step: &mut dyn FnMut(&mut Graph, Value) -> Result<Value>) -> Self {
         let sheet = &mut *self.sheet.borrow_mut();
         if sheet.status.is_ok() {
             match step(&mut sheet.graph, self.value) {
@@ -81,7 +98,7 @@ impl Term<'_> {
 
     /// A constant in the same graph.
     pub fn constant(self, tensor: Tensor) -> Self {
-        self.then(|graph, _| Ok(graph.constant(tensor)))
+        self.then(|graph, _| Ok(graph.constant(tensor.clone())))
     }
 
     pub fn to(self, element: ElementType) -> Self {
@@ -93,7 +110,10 @@ impl Term<'_> {
     }
 
     pub fn binary(self, op: BinaryOp, other: impl Operand) -> Self {
-        let other = other.beside(self);
+        self.with(op, other.beside(self))
+    }
+
+    fn with(self, op: BinaryOp, other: Value) -> Self {
         self.then(|graph, x| graph.binary(op, x, other))
     }
 

@@ -79,6 +79,8 @@ pub(crate) struct Graph {
     is_in_pass: bool,
 }
 
+type Visit<'a> = dyn FnMut(&mut Graph, NodeId, &[Value]) -> Result<Vec<Value>> + 'a;
+
 impl Graph {
     /// An empty graph, into which a pass puts one that is within the limits. Only its own nodes
     /// count, since a pass leaves dead copies of nested graphs behind, and fusion adds parameters.
@@ -245,6 +247,10 @@ impl Graph {
         &self,
         mut visit: impl FnMut(&mut Self, NodeId, &[Value]) -> Result<Vec<Value>>,
     ) -> Result<Self> {
+        self.rebuild_with(&mut visit)
+    }
+
+    fn rebuild_with(&self, visit: &mut Visit) -> Result<Self> {
         let (inputs, outputs) = (self.inputs.clone(), self.outputs.clone());
         let mut copy =
             Self { inputs, outputs, keeps_faults: self.keeps_faults, ..Self::for_pass() };

@@ -44,8 +44,15 @@ impl Tensor {
         element: ElementType,
         values: impl IntoIterator<Item = T>,
     ) -> Self {
+        let mut values = values.into_iter();
+        Self::from_scalars(element, &mut || Some(values.next()?.into()))
+    }
+
+    fn from_scalars(element: ElementType, next: &mut dyn FnMut() -> Option<Scalar>) -> Self {
         let mut bytes = Vec::new();
-        values.into_iter().for_each(|value| value.into().write(element, &mut bytes));
+        while let Some(value) = next() {
+            value.write(element, &mut bytes);
+        }
         Self { ty: Type::new(element, [bytes.len() / element.size()]), bytes: bytes.into() }
     }
 
