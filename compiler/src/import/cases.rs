@@ -68,18 +68,6 @@ impl Samples {
     }
 }
 
-fn tolerance(facts: &str) -> [f64; 2] {
-    ["\"atol\":", "\"rtol\":"].map(|key| {
-        let rest = facts.split_once(key).unwrap().1;
-        rest.split([',', '}']).next().unwrap().trim().parse().unwrap()
-    })
-}
-
-fn macro_options(facts: &str) -> String {
-    let Some((_, rest)) = facts.split_once("\"options\":") else { return String::new() };
-    rest.replace("\\\"", "\0").split('"').nth(1).unwrap().replace('\0', "\"")
-}
-
 /// Those of a case's `options` that importers read. They are spelt as for the macro.
 fn import_options(text: &str) -> Options {
     let mut options = recorded();
@@ -128,9 +116,11 @@ fn work(graph: &Graph) -> u64 {
 fn check(case: &Path, model: &str, budget: u64) -> Result<usize> {
     let (inputs, outputs) = (Samples::all(case, "in"), Samples::all(case, "out"));
     let shapes: Vec<_> = inputs.iter().map(|input| input.dims.clone()).collect();
-    let facts = fs::read_to_string(case.join("case.json")).unwrap();
-    let tolerance = tolerance(&facts);
-    let options = Options { input_shapes: Some(shapes), ..import_options(&macro_options(&facts)) };
+    let facts: serde_json::Value =
+        serde_json::from_slice(&fs::read(case.join("case.json")).unwrap()).unwrap();
+    let tolerance = ["atol", "rtol"].map(|key| facts[key].as_f64().unwrap());
+    let given = import_options(facts["options"].as_str().unwrap_or_default());
+    let options = Options { input_shapes: Some(shapes), ..given };
     let (graph, _) = crate::load::file(&case.join(model), &options)?;
     ensure!(graph.results.len() == outputs.len(), "the number of outputs differs");
     let mut states = eval::initial_states(&graph);

@@ -157,7 +157,7 @@ mod tests {
                 let total = (sum.offset as i32)
                     .wrapping_add(part(0, pair >> 8))
                     .wrapping_add(part(1, pair & 0xFF));
-                assert_eq!((total >> sum.shift).clamp(-128, 127), expected.into());
+                assert_eq!((total >> sum.shift).clamp(-128, 127), i32::from(expected));
             }
         }
     }

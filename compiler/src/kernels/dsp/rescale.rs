@@ -263,7 +263,7 @@ mod tests {
             let sum = sum.clamp(least, greatest);
             let expected = multiplier.apply(sum + i64::from(bias), Rounding::Twice) + zero_point;
             let actual = run(&lines[0], sum, signed).max(min.into());
-            assert_eq!(actual, expected.clamp(min, 127).into(), "{sum} by {scale}");
+            assert_eq!(actual, i64::from(expected.clamp(min, 127)), "{sum} by {scale}");
         }
         true
     }

@@ -78,7 +78,7 @@ impl Scope<'_> {
         let (own, count) = (self.graph.dims(operand), self.graph.ty(operand).count());
         if count == 1 {
             return self.element(operand, Position::Flat(Index::default()));
-        } else if count == dims.iter().product() && matches!(position, Position::Flat(_)) {
+        } else if count == dims.iter().product::<usize>() && matches!(position, Position::Flat(_)) {
             return self.element(operand, position.clone());
         }
         let axes = self.axes(position, dims).split_off(dims.len() - own.len());

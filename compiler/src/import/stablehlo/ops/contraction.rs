@@ -39,8 +39,8 @@ fn product(call: &mut OperatorCall, axes: DotAxes) -> Result<Value> {
     let graph = &mut *call.graph;
     // A dense layer widens as it sums, so that narrow weights stay narrow in flash.
     let is_narrow = |x| graph.element(x).is_integer() && graph.element(x).size() < element.size();
-    let is_layer =
-        axes.batch == [[], []] && axes.contracting == [[graph.rank(a).wrapping_sub(1)], [0]];
+    let is_layer = axes.batch.iter().all(Vec::is_empty)
+        && axes.contracting == [[graph.rank(a).wrapping_sub(1)], [0]];
     if is_layer && element.is_integer() && is_narrow(a) && is_narrow(b) && graph.rank(b) == 2 {
         let bias = graph.constant(Tensor::filled(element, &graph.dims(b)[1..], 0)?);
         let weights = graph.transpose(b, &[1, 0])?;

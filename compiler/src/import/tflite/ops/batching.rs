@@ -170,7 +170,7 @@ impl BatchedConv {
             && padded.map(|axis| dims[axis]).eq(graph.dims(image).iter().copied())
             && graph
                 .as_constant(value)
-                .is_some_and(|value| value.floats() == [self.spec.zero_point.into()])
+                .is_some_and(|value| value.floats() == [f64::from(self.spec.zero_point)])
             && [margins[0], margins[margins.len() - 1]] == [PadAxis::default(); 2]
             && margins.iter().all(|margin| margin.interior == 0)
         {
