@@ -23,6 +23,7 @@ mod load;
 mod lower;
 mod memory;
 mod options;
+mod quantise;
 mod report;
 mod schedule;
 mod select;

@@ -6,6 +6,7 @@ use crate::{
     Options, Result, canonicalise,
     import::{self, Context},
     ir::Graph,
+    quantise,
 };
 
 /// Loads the model at `path`, and lists the files that it was read from.
@@ -23,5 +24,6 @@ pub(crate) fn file(path: &Path, options: &Options) -> Result<(Graph, Vec<PathBuf
 /// limit by then, since the graph may go straight to the evaluator.
 pub(crate) fn from_bytes(bytes: &[u8], context: &mut Context) -> Result<Graph> {
     let graph = import::run(bytes, context)?;
+    let graph = quantise::run(&graph)?.unwrap_or(graph);
     canonicalise::limit_loops(graph, context.options.max_trips)
 }

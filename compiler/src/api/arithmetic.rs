@@ -46,7 +46,9 @@ impl Graph {
         ensure!(!operands.is_empty(), "a map needs at least one operand");
         ensure!(body.ir.states().is_empty(), "a map's body cannot have state");
         body.ir.verify()?;
-        let value = self.add(Op::Map(Arc::new(body.ir.clone())), operands)?;
+        // Only primitives can be mapped.
+        let function = crate::quantise::run(&body.ir)?.unwrap_or_else(|| body.ir.clone());
+        let value = self.add(Op::Map(Arc::new(function)), operands)?;
         self.track_files(body);
         Ok(value)
     }

@@ -4,7 +4,7 @@ use super::{Graph, Quantization, Value};
 use crate::{
     ElementType, Result,
     error::{ensure, error},
-    ir::{self, UnaryOp},
+    ir::{self, Quantize, Ties},
 };
 
 /// Calls and quantisation.
@@ -61,7 +61,7 @@ impl Graph {
             self.ir.ty(x)
         );
         ensure!(to.size() <= 2, "quantised integers have 8 or 16 bits, unlike {to}");
-        let stored = self.ir.quantize(x, to, by, UnaryOp::Round)?;
+        let stored = self.ir.quantize(x, Quantize::new(to, by, Ties::Away))?;
         self.quantizations.insert(stored, by);
         Ok(self.wrap(stored))
     }

@@ -28,7 +28,7 @@ use crate::{
     Result,
     eval::{Budget, Interval},
     ir::Graph,
-    limits,
+    limits, quantise,
 };
 
 /// A guard against patterns that undo one another. The graph is correct after any round.
@@ -36,6 +36,9 @@ const MOST_ROUNDS: usize = 64;
 
 /// Applies every pattern until none applies, in nested graphs too.
 pub(crate) fn run(graph: &Graph) -> Result<Graph> {
+    // A graph that was built or parsed, rather than loaded, has not been through that stage yet.
+    let quantised = quantise::run(graph)?;
+    let graph = quantised.as_ref().unwrap_or(graph);
     let mut driver = Driver::default();
     driver.spare.0 += graph.constant_bytes().saturating_mul(limits::CONSTANT_GROWTH);
     driver.settle(graph)
@@ -100,7 +103,8 @@ impl Driver {
             }
             (graph, changed) = self.round(&graph, bounds)?;
         }
-        without_dead_nodes(graph)
+        // A pattern that declines part way leaves nodes behind, even in the last round.
+        graph.without_dead_nodes()
     }
 
     /// The graph after one round, and whether another could find more to do.
@@ -135,13 +139,4 @@ impl Driver {
         #[cfg(test)]
         self.applied.push(_pattern);
     }
-}
-
-/// A pattern that declines part way leaves nodes behind, even in the last round.
-fn without_dead_nodes(graph: Graph) -> Result<Graph> {
-    let live = graph.live_nodes();
-    if graph.nodes().all(|(id, node)| live[id.index()] || node.op.is_input()) {
-        return Ok(graph);
-    }
-    graph.rebuild(|new, id, operands| new.add_multiple(graph.node(id).op.clone(), operands))
 }

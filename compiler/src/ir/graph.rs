@@ -267,6 +267,15 @@ impl Graph {
         Ok(copy)
     }
 
+    /// Without the nodes that no root depends on. Parameters and states stay.
+    pub fn without_dead_nodes(self) -> Result<Self> {
+        let live = self.live_nodes();
+        if self.nodes().all(|(id, node)| live[id.index()] || node.op.is_input()) {
+            return Ok(self);
+        }
+        self.rebuild(|new, id, operands| new.add_multiple(self.node(id).op.clone(), operands))
+    }
+
     /// Appends the nodes of `callee` applied to `arguments`, and gives its results.
     ///
     /// Its states become states of this graph, whose own must all have their next values by now.

@@ -57,7 +57,10 @@ pub(crate) fn kernel(
             let (powers, inverses) = (entries(&layer.powers)?, entries(&layer.inverses)?);
             softmax(axes, x, Shares::Int16 { multiplier, widest_gap, powers, inverses })?
         }
-        Composite::QuantizedMul(_)
+        Composite::Quantize(_)
+        | Composite::Dequantize(_)
+        | Composite::Centre(_)
+        | Composite::QuantizedMul(_)
         | Composite::Softmax(_)
         | Composite::SoftmaxI8(_)
         | Composite::Gelu(_)

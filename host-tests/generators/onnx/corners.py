@@ -111,6 +111,27 @@ def fine_output(n: Network, kind: str) -> list[str]:
     return [n.QuantizeLinear(y, 0.0005, np.int16(0))]
 
 
+def quantized_layers(n: Network) -> list[str]:
+    """Softmaxes to each kind of step, a sum of 16 bits, and a product of two widths."""
+
+    def real(scale: float, zero_point: Any) -> str:
+        limits = np.iinfo(zero_point.dtype)
+        among = np.arange(limits.min, limits.max + 1).astype(zero_point.dtype)
+        return n.DequantizeLinear(n.input(2, 5, 7, among=among), scale, zero_point)
+
+    x, wide = real(0.05, np.uint8(100)), real(0.001, np.uint16(0))
+    return [
+        n.QuantizeLinear(n.Softmax(x), 1 / 256, np.uint8(0)),
+        n.QuantizeLinear(n.Softmax(x), 1 / 255, np.int8(-128)),
+        n.QuantizeLinear(n.Softmax(x, axis=1), 0.001, np.uint8(3)),
+        n.QuantizeLinear(n.Softmax(real(40.0, np.int8(0))), 1 / 255, np.uint8(0)),
+        n.QuantizeLinear(n.Softmax(real(1e-9, np.int8(0))), 1 / 255, np.uint8(0)),
+        n.QuantizeLinear(n.Add(wide, real(0.001, np.uint16(9))), 0.0021, np.uint16(0)),
+        n.QuantizeLinear(n.Mul(x, wide), 0.017, np.int16(0)),
+        n.QuantizeLinear(n.ReduceMean(x, [1]), 0.031, np.int8(-20)),
+    ]
+
+
 FAMILIES: list[Callable[[Network], list[str]]] = [
     *(spare_cells, empty_sequences, second_class, large_exponents, precisions, mixed_padding),
     categories,
@@ -127,6 +148,8 @@ def main() -> None:
     outputs = [y for kind in ["Add", "Sub", "AveragePool"] for y in fine_output(net, kind)]
     # One step, for a result that is all but halfway between two.
     cases.record(folder / "fine_output", net.model(outputs), net.samples, atol=1)
+    net = Network(opset=21)
+    cases.record(folder / "quantized_layers", net.model(quantized_layers(net)), net.samples, atol=1)
 
 
 if __name__ == "__main__":

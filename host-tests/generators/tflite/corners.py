@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import detection
 import layers
@@ -10,7 +11,7 @@ import signatures
 from ai_edge_litert import schema_py_generated as schema
 from audio import PartlyDefined
 from draw import Draw
-from model import file_of, options
+from model import Tensor, file_of, options
 from oracle import Case, infer_shapes
 
 
@@ -73,6 +74,31 @@ def placed_by_inputs(draw: Draw) -> Case:
     return case
 
 
+def quantization_aware(draw: Draw) -> Case:
+    """Float operators between DEQUANTIZE and QUANTIZE, with quantised weights and float biases."""
+
+    def real(x: Tensor) -> Tensor:
+        return draw.apply("DEQUANTIZE", [x], draw.fresh("f32", x.shape))
+
+    def layer(name: str, x: Tensor, filters: list[int], shape: list[int], settings: Any) -> Tensor:
+        data, weights = real(x), real(layers.weights(draw, "i8", filters, 0, per_channel=False))
+        operands = [data, weights, layers.bias(draw, data, weights, filters[0])]
+        y = draw.apply(name, operands, draw.fresh("f32", shape), settings)
+        return draw.apply("QUANTIZE", [y], draw.fresh("i8", shape))
+
+    image, pooled = [1, 6, 6, 4], [1, 3, 3, 4]
+    settings = options("Conv2D", strideH=1, strideW=1, fusedActivationFunction=1)
+    x = layer("CONV_2D", draw.input("i8", [1, 6, 6, 3]), [4, 3, 3, 3], image, settings)
+    settings = options("Pool2D", strideH=2, strideW=2, filterHeight=2, filterWidth=2)
+    y = draw.apply("MAX_POOL_2D", [real(x)], draw.fresh("f32", pooled), settings)
+    x = draw.apply("QUANTIZE", [y], draw.like(x, pooled))
+    terms = [real(x), real(draw.input("i8", pooled))]
+    y = draw.apply("ADD", terms, draw.fresh("f32", pooled), options("Add"))
+    x = draw.apply("QUANTIZE", [y], draw.fresh("i8", pooled))
+    layer("FULLY_CONNECTED", x, [12, 36], [1, 12], options("FullyConnected"))
+    return Case.drawn(draw)
+
+
 @dataclass
 class OptionsOutside(PartlyDefined):
     """A case whose one operator has its custom options after the FlatBuffer."""
@@ -100,6 +126,7 @@ CORNERS: dict[str, Callable[[Draw], Case]] = {
     "strided_slice_open_index": open_index,
     "strided_slice_open_computed_index": open_computed_index,
     "placed_by_inputs": placed_by_inputs,
+    "quantization_aware": quantization_aware,
     "large_custom_options": large_custom_options,
     "shared_variable": signatures.shared_variable,
 }

@@ -7,7 +7,6 @@ use super::{
     nested::{Control, Role, needed_operands},
 };
 use crate::{
-    canonicalise::without_dead_nodes,
     eval::{self, ScalarFunction},
     ir::*,
 };
@@ -39,7 +38,7 @@ fn count(r: &mut Rewriter, spec: &Loop, call: &Control) -> Option<usize> {
         arguments.push(r.evaluate(call.arguments[at])?);
     }
     let pruned = |graph: &Graph, results: &[usize]| {
-        without_dead_nodes(Graph::clone(&*call.adapt(r, graph, results)?)).ok()
+        Graph::without_dead_nodes(Graph::clone(&*call.adapt(r, graph, results)?)).ok()
     };
     let (test, step) = (pruned(spec.condition.as_ref()?, &[0])?, pruned(&spec.body, &carried)?);
     if ScalarFunction::can_run(&test) && ScalarFunction::can_run(&step) {

@@ -3,14 +3,13 @@
 //! Whatever a lowering did not ask for is refused afterwards, unless `inert` lists it.
 
 use std::{
-    cell::{Cell, RefCell, RefMut},
+    cell::{Cell, RefCell},
     fmt::Display,
 };
 
 use super::{
     file::{Attribute, Body, DataType, Node},
     inert::is_inert,
-    quantized::Facts,
     scope::{Attributes, Scope},
 };
 use crate::{
@@ -104,10 +103,6 @@ impl<'a> OperatorCall<'a> {
 
     pub fn opset(&self) -> i64 {
         self.scope.walk.opset.unwrap_or(*super::survey::OPSETS.end())
-    }
-
-    pub fn facts(&self) -> RefMut<'a, Facts> {
-        self.scope.facts.borrow_mut()
     }
 
     pub fn output_count(&self) -> usize {

@@ -12,7 +12,6 @@ mod inert;
 mod ml;
 mod ops;
 mod proportion;
-mod quantized;
 mod scope;
 mod survey;
 mod table;
@@ -20,14 +19,13 @@ mod table;
 #[cfg(test)]
 mod tests;
 
-use std::{collections::HashSet, rc::Rc};
+use std::collections::HashSet;
 
 use file::{Declared, Dimension};
 use proportion::Proportion;
-use quantized::Facts;
 use scope::{Scope, Walk};
 
-use super::{Context, InputShapes};
+use super::{Context, InputShapes, allowance::Allowance};
 use crate::{
     Result,
     error::{ensure, error},
@@ -44,22 +42,22 @@ pub(super) fn import(bytes: &[u8], context: &mut Context) -> Result<Graph> {
     survey::check(&model, &inputs)?;
     ensure!(!body.outputs.is_empty(), "the model has no outputs");
 
-    let (mut graph, allowance) = (Graph::default(), Rc::default());
-    let (facts, proportion) = (Facts::new(&allowance), Proportion::new(model.file_bytes));
-    let mut scope = Scope::new(Walk::new(&model, &allowance, &proportion), &facts);
+    let (mut graph, allowance) = (Graph::default(), Allowance::default());
+    let proportion = Proportion::new(model.file_bytes);
+    let mut scope = Scope::new(Walk::new(&model, &allowance, &proportion));
     for (input, ty) in inputs.iter().zip(input_types(&inputs, context.input_shapes())?) {
         scope.define(input.name, graph.parameter(ty)?);
     }
     graph.results = scope.lower(&mut graph, body)?;
 
-    let port = |(declared, &value): (&Declared, &Value)| Port {
+    let meanings = ops::casts::meanings(&graph);
+    let port = |(declared, value): (&Declared, &Value)| Port {
         name: declared.name.into(),
-        quantization: facts.borrow().quantization_of(value),
+        quantization: meanings.get(value).copied(),
     };
     graph.inputs = inputs.into_iter().zip(graph.parameters()).map(port).collect();
     graph.outputs = body.outputs.iter().zip(&graph.results).map(port).collect();
-    // Quantised operators leave their float forms behind, unread.
-    graph.rebuild(|copy, id, operands| copy.add_multiple(graph.node(id).op.clone(), operands))
+    graph.without_dead_nodes()
 }
 
 fn input_types(inputs: &[&Declared], shapes: InputShapes) -> Result<Vec<Type>> {

@@ -1,9 +1,7 @@
 //! Walks the nodes of a graph, inlining functions, and keeps the value of each name.
 
 use std::{
-    cell::RefCell,
     collections::{BTreeSet, HashMap},
-    rc::Rc,
     sync::Arc,
 };
 
@@ -11,7 +9,6 @@ use super::{
     call::OperatorCall,
     file::{Attribute, Body, Function, Model, Node, Stored},
     proportion::Proportion,
-    quantized::Facts,
     table,
 };
 use crate::{
@@ -35,31 +32,25 @@ pub(super) struct Walk<'a> {
     pub opset: Option<i64>,
     /// Those of the call, inside a function.
     arguments: Option<&'a Attributes<'a>>,
-    pub allowance: &'a Rc<Allowance>,
+    pub allowance: &'a Allowance,
     pub proportion: &'a Proportion,
 }
 
 impl<'a> Walk<'a> {
-    pub fn new(
-        model: &'a Model<'a>,
-        allowance: &'a Rc<Allowance>,
-        proportion: &'a Proportion,
-    ) -> Self {
+    pub fn new(model: &'a Model<'a>, allowance: &'a Allowance, proportion: &'a Proportion) -> Self {
         Self { model, opset: model.opset, arguments: None, allowance, proportion }
     }
 }
 
 pub(super) struct Scope<'a> {
     pub walk: Walk<'a>,
-    /// About the graph that is being built, which inlined functions and branches share.
-    pub facts: &'a RefCell<Facts>,
     /// `None` for an optional input of a function that its call leaves out.
     values: HashMap<&'a str, Option<Value>>,
 }
 
 impl<'a> Scope<'a> {
-    pub fn new(walk: Walk<'a>, facts: &'a RefCell<Facts>) -> Self {
-        Self { walk, facts, values: HashMap::from([("", None)]) }
+    pub fn new(walk: Walk<'a>) -> Self {
+        Self { walk, values: HashMap::from([("", None)]) }
     }
 
     pub fn define(&mut self, name: &'a str, value: impl Into<Option<Value>>) {
@@ -152,8 +143,7 @@ impl<'a> Scope<'a> {
             return Err(error.help("pass it to the function as an input"));
         }
         let opset = function.opset.or(self.walk.opset);
-        let mut scope =
-            Scope::new(Walk { opset, arguments: Some(&arguments), ..self.walk }, self.facts);
+        let mut scope = Scope::new(Walk { opset, arguments: Some(&arguments), ..self.walk });
         for (index, input) in declared.iter().enumerate() {
             scope.define(input.name, inputs.get(index).copied().flatten());
         }

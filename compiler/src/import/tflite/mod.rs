@@ -18,7 +18,6 @@ mod signature;
 mod survey;
 mod table;
 mod tensor;
-mod unsigned;
 mod variables;
 
 #[cfg(test)]

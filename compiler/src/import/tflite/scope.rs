@@ -8,7 +8,6 @@ use super::{
     ops::Pieces,
     schema::{Operator, Subgraph},
     table::{self, Entry, Lower},
-    unsigned::flip,
 };
 use crate::{
     Result,
@@ -157,7 +156,9 @@ impl<'a, 'b> Scope<'a, 'b> {
 
     fn operand(&mut self, graph: &mut Graph, tensor: usize, recentre: bool) -> Result<Value> {
         match self.value(graph, tensor)? {
-            value if recentre && graph.element(value) == ElementType::U8 => flip(graph, value),
+            value if recentre && graph.element(value) == ElementType::U8 => {
+                graph.flip(value, ElementType::I8)
+            }
             value => Ok(value),
         }
     }
@@ -173,7 +174,7 @@ impl<'a, 'b> Scope<'a, 'b> {
         let info = &self.subgraph.tensors[tensor];
         let declared = info.element()?;
         if recentred && (declared, graph.element(value)) == (ElementType::U8, ElementType::I8) {
-            value = flip(graph, value)?;
+            value = graph.flip(value, declared)?;
         }
         let actual = graph.element(value);
         ensure!(

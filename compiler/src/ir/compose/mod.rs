@@ -5,13 +5,13 @@ mod indexing;
 mod int16_activations;
 mod linear;
 mod logarithm;
-mod quantized;
 mod rearrange;
 mod reductions;
 mod requirements;
 mod resample;
 mod sequential;
 mod shapes;
+mod signedness;
 mod transposed_conv;
 
 pub(crate) use int16_activations::TableScale;

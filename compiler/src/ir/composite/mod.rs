@@ -7,12 +7,15 @@
 mod arithmetic;
 mod gelu;
 mod means;
+mod quantization;
 mod recurrent;
 mod softmax;
 
 use std::sync::Arc;
 
-pub(crate) use self::{arithmetic::*, gelu::*, means::*, recurrent::*, softmax::*};
+pub(crate) use self::{
+    arithmetic::*, gelu::*, means::*, quantization::*, recurrent::*, softmax::*,
+};
 use super::{
     Effort, Graph, Op, Type, Value,
     text::{Attribute, Lexer},
@@ -57,11 +60,11 @@ macro_rules! attributes {
 
         impl $crate::ir::text::Attribute for $name {
             fn print(&self) -> String {
-                [$(format!("{}={}", stringify!($field), self.$field.print())),*].join(" ")
+                String::from_iter::<[String; _]>([$(format!(" {}={}", stringify!($field), self.$field.print())),*])
             }
 
-            fn parse(lexer: &mut $crate::ir::text::Lexer) -> $crate::Result<Self> {
-                Ok(Self { $($field: <$ty>::parse(lexer.key(stringify!($field))?)?,)* })
+            fn parse(_lexer: &mut $crate::ir::text::Lexer) -> $crate::Result<Self> {
+                Ok(Self { $($field: <$ty>::parse(_lexer.key(stringify!($field))?)?,)* })
             }
         }
     };
@@ -111,6 +114,9 @@ macro_rules! kinds {
 }
 
 kinds! {
+    Quantize = "quantize",
+    Dequantize = "dequantize",
+    Centre = "centre",
     QuantizedAdd = "quantized_add",
     QuantizedMul = "quantized_mul",
     Gelu = "gelu",

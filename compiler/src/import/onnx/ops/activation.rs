@@ -160,11 +160,7 @@ fn along_axis(
 }
 
 pub(crate) fn softmax(g: &mut Graph, c: &OperatorCall, x: Value, opset: i64) -> Result<Value> {
-    along_axis(g, c, x, opset, &|g, x, axis| {
-        let y = g.softmax(x, axis)?;
-        c.facts().note_softmax(y, x, axis);
-        Ok(y)
-    })
+    along_axis(g, c, x, opset, &Graph::softmax)
 }
 
 pub(crate) fn log_softmax(g: &mut Graph, c: &OperatorCall) -> Result<Value> {

@@ -18,8 +18,7 @@ pub(crate) fn branch(g: &mut Graph, c: &OperatorCall) -> Result<Vec<Value>> {
         (g.reshape(c.input(0)?, &[])?, [c.graph("else_branch")?, c.graph("then_branch")?]);
     // Exporters branch on shapes, and the branch that is not taken may not even be well typed.
     if let Some(condition) = known(g, c, condition) {
-        let (body, mut scope) =
-            (bodies[usize::from(condition != 0)], Scope::new(c.scope.walk, c.scope.facts));
+        let (body, mut scope) = (bodies[usize::from(condition != 0)], Scope::new(c.scope.walk));
         for name in &body.captured {
             scope.define(name, c.scope.lookup(name)?);
         }

@@ -59,7 +59,6 @@ pub(crate) fn convolve_from(
         Conv { window: [window[0], window[1]], groups: size_of(c.int("group", 1)?)?, zero_point };
     let operands = [channels_last(g, x)?, channels_last(g, filter)?, bias];
     let y = g.add(Op::Conv(conv), &operands)?;
-    let y = c.facts().integer_product(g, y)?;
     channels_first(g, y, g.rank(x))
 }
 
@@ -71,7 +70,7 @@ pub(crate) fn conv_transpose(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let bias = c.optional(2).map_or_else(|| zeros(g, g.element(x), g.dims(filter)[0]), Ok)?;
     let operands = [channels_last(g, x)?, filter, bias];
     let spec = TransposedConv { axes, groups, zero_point: 0 };
-    let y = g.transposed_conv(operands, spec, |g, sums, _| c.facts().integer_product(g, sums))?;
+    let y = g.transposed_conv(operands, spec, |_, sums, _| Ok(sums))?;
     channels_first(g, y, g.rank(x))
 }
 

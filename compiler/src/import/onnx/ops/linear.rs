@@ -2,15 +2,6 @@
 
 use super::{generators::zeros, prelude::*, shapes::move_axis};
 
-pub(crate) fn matmul(g: &mut Graph, c: &OperatorCall, a: Value, b: Value) -> Result<Value> {
-    if g.rank(b) != 2 || !c.facts().is_quantized_weights(g, b) {
-        return g.matmul(a, b);
-    }
-    let (weights, bias) = (g.transpose(b, &[1, 0])?, zeros(g, g.element(a), g.dims(b)[1])?);
-    let y = g.dense(a, weights, bias, 0)?;
-    c.facts().integer_product(g, y)
-}
-
 /// `alpha · a · b + beta · addend`
 pub(crate) fn gemm(
     g: &mut Graph,
@@ -36,7 +27,6 @@ pub(crate) fn gemm(
         None => zeros(g, g.element(a), units)?,
     };
     let y = g.dense(rows, weights, bias, 0)?;
-    let y = c.facts().integer_product(g, y)?;
     let y = scaled(g, y, alpha)?;
     addend.map_or(Ok(y), |addend| g.binary(Add, y, addend))
 }

@@ -3,6 +3,7 @@
 pub(super) mod activation;
 pub(super) mod arithmetic;
 pub(super) mod attention;
+pub(super) mod casts;
 pub(super) mod control;
 pub(super) mod convolution;
 pub(super) mod einsum;
@@ -12,6 +13,7 @@ pub(super) mod linear;
 pub(super) mod movement;
 pub(super) mod normalization;
 pub(super) mod pooling;
+pub(super) mod quantized;
 pub(super) mod recurrent;
 pub(super) mod reduction;
 pub(super) mod resize;

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use super::prelude::*;
-use crate::import::onnx::{file::Body, quantized::Facts, scope::Scope};
+use crate::import::onnx::{file::Body, scope::Scope};
 
 /// Values that a body reads from outside. Those that are known become its own constants, so that
 /// they can be shapes there, and weights that kernels pack.
@@ -66,13 +66,13 @@ impl<'a> Nested<'a> {
         Graph::function([types, &g.types(&self.captures.operands)].concat(), |inner, parameters| {
             inner.origin = g.origin.clone();
             let (own, captured) = parameters.split_at(types.len());
-            let (facts, inputs) = (Facts::new(self.outer.walk.allowance), inputs(inner, own)?);
+            let inputs = inputs(inner, own)?;
             ensure!(
                 inputs.len() == body.inputs.len(),
                 "its graph must take {} inputs",
                 inputs.len()
             );
-            let mut scope = Scope::new(self.outer.walk, &facts);
+            let mut scope = Scope::new(self.outer.walk);
             let names =
                 self.names.iter().copied().chain(body.inputs.iter().map(|input| input.name));
             let values = self.captures.inside(inner, captured).into_iter().chain(inputs);

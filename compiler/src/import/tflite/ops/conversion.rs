@@ -11,7 +11,7 @@ pub fn quantize(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
         (call.input(0)?, call.output_quantization()?, Activation::NONE.output(call)?);
     if graph.element(x) == F32 {
         ensure!(output.to != I32, "it cannot take f32 to i32");
-        return graph.quantize(x, output.to, by, UnaryOp::Round);
+        return graph.quantize(x, Quantize::new(output.to, by, Ties::Away));
     }
     let input = call.input_quantization(0)?;
     if (input, graph.element(x)) == (by, output.to) {
@@ -36,9 +36,8 @@ pub fn dequantize(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
         [by] => graph.dequantize(x, by),
         _ => {
             let [scales, zero_points] = channel_parameters(graph, call, 0)?;
-            graph.formula([x, scales, zero_points], |[x, scales, zero_points]| {
-                (x.to(F32) - zero_points) * scales
-            })
+            let zero_points = graph.convert(zero_points, graph.element(x))?;
+            graph.add(Dequantize {}.into(), &[x, zero_points, scales])
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Pooling. Quantised values are pooled as they are stored, so the scale does not change.
 
-use super::{super::unsigned::flip, convolution::window, prelude::*};
+use super::{convolution::window, prelude::*};
 
 pub fn max(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let y = pool(graph, call, call.input(0)?, WindowOp::Max)?;
@@ -11,9 +11,9 @@ pub fn average(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let x = call.input(0)?;
     let y = if call.is_recentred {
         // Ties go away from zero, so it matters where zero is.
-        let unsigned = flip(graph, x)?;
+        let unsigned = graph.flip(x, U8)?;
         let mean = pool(graph, call, unsigned, WindowOp::Mean)?;
-        flip(graph, mean)?
+        graph.flip(mean, I8)?
     } else {
         pool(graph, call, x, WindowOp::Mean)?
     };

@@ -1,6 +1,6 @@
 //! Changing the height and width of an image. Quantised values keep their scale.
 
-use super::{super::unsigned::flip, convolution::image_dims, prelude::*};
+use super::{convolution::image_dims, prelude::*};
 
 /// How one axis of the output maps onto the input.
 #[derive(Clone, Copy)]
@@ -98,10 +98,10 @@ pub fn bilinear(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
         F32 => blend(graph, x, axes, F32),
         _ if call.is_recentred => {
             // Legacy models blend in floats.
-            let unsigned = flip(graph, x)?;
+            let unsigned = graph.flip(x, U8)?;
             let sum = blend(graph, unsigned, axes, F32)?;
             let y = graph.formula([sum], |[sum]| (sum + 0.5).to(U8))?;
-            flip(graph, y)
+            graph.flip(y, I8)
         }
         element => {
             let sum = blend(graph, x, axes, if element == I16 { I64 } else { I32 })?;

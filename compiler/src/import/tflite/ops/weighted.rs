@@ -143,47 +143,17 @@ impl Weighted {
         let spec = Requantize { rounding, ..self.activation.output(call)? };
 
         let bias = self.bias(graph, call, sum)?;
-        let (filter, excess) =
-            self.centred_filter(graph, call, [input.zero_point, weight_zero_point], sum)?;
-        self.convolve(
-            graph,
-            [self.x, filter, bias],
-            input.zero_point,
-            &|graph, mut sums, channels| {
-                if let Some(excess) = excess {
-                    sums = graph.binary(Sub, sums, excess)?;
-                }
-                let channels = if is_per_tensor { &channels[..1] } else { channels };
-                let multipliers: Vec<_> =
-                    channels.iter().map(|&channel| multipliers[channel]).collect();
-                graph.requantize(sums, &multipliers, spec)
-            },
-        )
-    }
-
-    /// A filter without a zero point, and any amount by which sums with it are too great.
-    fn centred_filter(
-        &self,
-        graph: &mut Graph,
-        call: &OperatorCall,
-        [input, weight]: [i32; 2],
-        sum: ElementType,
-    ) -> Result<(Value, Option<Value>)> {
-        if weight == 0 {
-            return Ok((self.filter, None));
+        let mut filter = self.filter;
+        if weight_zero_point != 0 {
+            let zero_point = graph.scalar(I8, weight_zero_point);
+            filter = graph.add(Centre {}.into(), &[filter, zero_point])?;
         }
-        if let (Geometry::Forward(_), 1) = (self.geometry, self.groups) {
-            // Centred weights take nine bits. Rather than widen them, one more channel, whose every
-            // weight is the zero point, finds what has to come off all the others.
-            let dims = [&[1], &graph.dims(self.filter)[1..]].concat();
-            let flat = graph.constant(Tensor::filled(I8, &dims, weight)?);
-            let none = graph.constant(Tensor::vector(sum, [0]));
-            let excess =
-                self.convolve(graph, [self.x, flat, none], input, &|_, sums, _| Ok(sums))?;
-            return Ok((self.filter, Some(excess)));
-        }
-        let wide = graph.formula([self.filter], |[filter]| filter.to(I16) - weight)?;
-        Ok((call.folded(graph, wide), None))
+        self.convolve(graph, [self.x, filter, bias], input.zero_point, &|graph, sums, channels| {
+            let channels = if is_per_tensor { &channels[..1] } else { channels };
+            let multipliers: Vec<_> =
+                channels.iter().map(|&channel| multipliers[channel]).collect();
+            graph.requantize(sums, &multipliers, spec)
+        })
     }
 
     /// Dynamic-range quantisation: `x` is quantised by its own range as the model runs, so that the

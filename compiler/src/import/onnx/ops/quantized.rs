@@ -2,11 +2,13 @@
 //! quantiser in the domain `com.microsoft`.
 
 use super::{
-    casts::{Encoding, Spread, flip, signed},
-    products::centred,
-};
-use crate::import::onnx::ops::{
-    activation, convolution, generators::zeros, linear, pooling, prelude::*, reduction,
+    activation,
+    casts::{Encoding, Spread},
+    convolution,
+    generators::zeros,
+    linear, pooling,
+    prelude::*,
+    reduction,
     shapes::move_axis,
 };
 
@@ -14,14 +16,14 @@ use crate::import::onnx::ops::{
 fn real(g: &mut Graph, c: &OperatorCall, first: usize, axis: i64) -> Result<Value> {
     let x = c.input(first)?;
     let encoding = Encoding::read(g, c, first + 1, x, Spread::Along(axis), g.element(x))?;
-    c.facts().dequantize(g, x, encoding)
+    encoding.dequantize(g, c, x)
 }
 
 /// `y` by the scale and zero point in inputs `first..first + 2`. If the zero point is left out,
 /// the type is that of the first input.
 fn stored(g: &mut Graph, c: &OperatorCall, y: Value, first: usize) -> Result<Value> {
     let encoding = Encoding::read(g, c, first, y, Spread::Along(1), g.element(c.input(0)?))?;
-    c.facts().quantize(g, y, encoding)
+    encoding.quantize(g, c, y)
 }
 
 /// An `i32` bias in the scale of the product of inputs 0 and 3, times `alpha`.
@@ -43,7 +45,7 @@ pub(crate) fn conv(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
 
 pub(crate) fn matmul(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let (a, b) = (real(g, c, 0, -2)?, real(g, c, 3, -1)?);
-    let y = linear::matmul(g, c, a, b)?;
+    let y = g.matmul(a, b)?;
     stored(g, c, y, 6)
 }
 
@@ -122,14 +124,9 @@ pub(crate) fn select(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
 /// Input `index` less its zero point, which is two inputs on and may lie along `axis`.
 fn steps(g: &mut Graph, c: &OperatorCall, index: usize, axis: i64) -> Result<Value> {
     let x = c.input(index)?;
-    ensure!(matches!(g.element(x), I8 | U8), "it takes 8-bit integers, not {}", g.element(x));
     let zero_point = c.optional(index + 2).unwrap_or_else(|| g.scalar(g.element(x), 0));
-    ensure!(g.element(zero_point) == g.element(x), "{} has a zero point of another type", g.ty(x));
     let zero_point = Spread::Along(axis).shape(g, zero_point, x)?;
-    match (c.known(g, x), c.known(g, zero_point)) {
-        (Some(stored), Some(zero_points)) => Ok(g.constant(centred(&stored, &zero_points)?)),
-        _ => g.formula([x, zero_point], |[x, zero_point]| x.to(I16) - zero_point.to(I16)),
-    }
+    g.add(Centre {}.into(), &[x, zero_point])
 }
 
 /// The first input and its zero point: in 8 bits if that is one known number, or else centred.
@@ -137,11 +134,7 @@ fn activations(g: &mut Graph, c: &OperatorCall, axis: i64) -> Result<(Value, i32
     let (x, centred) = (c.input(0)?, steps(g, c, 0, axis)?);
     let zero_point =
         c.optional(2).map_or(Some(Scalar::Int(0)), |zero_point| c.known(g, zero_point)?.splat());
-    let Some(zero_point) = zero_point else {
-        return Ok((centred, 0));
-    };
-    let (element, offset) = signed(g.element(x));
-    Ok((flip(g, x, element)?, zero_point.int() as i32 + offset))
+    Ok(zero_point.map_or((centred, 0), |zero_point| (x, zero_point.int() as i32)))
 }
 
 pub(crate) fn conv_integer(g: &mut Graph, c: &OperatorCall) -> Result<Value> {

@@ -1,10 +1,8 @@
 //! `QuantizeLinear` and `DequantizeLinear`.
 
-use super::{Facts, Stored, Weights, target::Target};
-use crate::import::{
-    allowance::Allowance,
-    onnx::ops::{prelude::*, shapes::repeat_layers},
-};
+use std::collections::HashMap;
+
+use super::{prelude::*, shapes::repeat_layers};
 
 /// A scale and a zero point, both shaped to broadcast over their tensor.
 #[derive(Clone, Copy)]
@@ -80,106 +78,50 @@ impl Encoding {
         Ok(Self { scale: spread.shape(g, scale, x)?, zero_point: spread.shape(g, zero_point, x)? })
     }
 
-    /// The one scale and zero point, if they are known and suit the integer kernels.
-    fn uniform(self, g: &Graph, allowance: &Allowance) -> Option<Quantization> {
+    /// The one scale and zero point, if they are known, for integers of 8 or 16 bits.
+    fn uniform(self, g: &Graph, c: &OperatorCall) -> Option<Quantization> {
         let [scale, zero_point] =
-            [self.scale, self.zero_point].map(|part| allowance.known(g, part)?.splat());
+            [self.scale, self.zero_point].map(|part| c.known(g, part)?.splat());
         let is_narrow = matches!(g.element(self.zero_point), I8 | U8 | I16 | U16);
         is_narrow.then_some(Quantization {
             scale: scale?.float() as f32,
             zero_point: zero_point?.int() as i32,
         })
     }
-}
 
-/// The signed type of the same width, and what is added to an element to hold it in that type.
-pub(super) fn signed(element: ElementType) -> (ElementType, i32) {
-    match element {
-        U8 => (I8, -128),
-        U16 => (I16, -32768),
-        _ => (element, 0),
-    }
-}
-
-/// Between a signed and an unsigned type, keeping the order of values.
-pub(super) fn flip(g: &mut Graph, x: Value, to: ElementType) -> Result<Value> {
-    if g.element(x) == to {
-        return Ok(x);
-    }
-    let bits = g.add(Op::Bitcast(to), &[x])?;
-    g.binary_with(Xor, bits, 1 << (to.bits() - 1))
-}
-
-impl Facts {
-    pub(super) fn dequantize(
-        &mut self,
-        g: &mut Graph,
-        x: Value,
-        encoding: Encoding,
-    ) -> Result<Value> {
-        let Encoding { scale, zero_point } = encoding;
-        let element = g.element(x);
-        ensure!(
-            element.is_integer() && g.element(zero_point) == element,
-            "{} cannot have a zero point of the type {}",
-            g.ty(x),
-            g.element(zero_point)
-        );
-        let y = if let Some(by) = encoding.uniform(g, &self.allowance) {
-            self.meanings.insert(x, by);
-            let (signed, offset) = signed(element);
-            let value = match self.stored(g, x)? {
-                Some(twin) => twin.value,
-                None => flip(g, x, signed)?,
-            };
-            let by = Quantization { zero_point: by.zero_point + offset, ..by };
-            let y = g.dequantize(value, by)?;
-            self.stored.insert(y, Some(Stored { value, by }));
-            y
-        } else {
-            g.formula([x, scale, zero_point], |[x, scale, zero]| {
-                (x.to(I32) - zero.to(I32)).to(F32) * scale
-            })?
-        };
-        if element.size() == 1
-            && let [Some(stored), Some(scales), Some(zero_points)] =
-                [x, scale, zero_point].map(|part| self.allowance.known(g, part))
-        {
-            self.weights.insert(y, Weights { stored, scales, zero_points });
+    pub fn dequantize(self, g: &mut Graph, c: &OperatorCall, x: Value) -> Result<Value> {
+        match self.uniform(g, c) {
+            Some(by) if g.element(x) == g.element(self.zero_point) => g.dequantize(x, by),
+            _ => g.add(Dequantize {}.into(), &[x, self.zero_point, self.scale]),
         }
-        Ok(y)
     }
 
-    pub(super) fn quantize(
-        &mut self,
-        g: &mut Graph,
-        x: Value,
-        encoding: Encoding,
-    ) -> Result<Value> {
-        let (x, element) = (g.convert(x, F32)?, g.element(encoding.zero_point));
+    pub fn quantize(self, g: &mut Graph, c: &OperatorCall, x: Value) -> Result<Value> {
+        let (x, element) = (g.convert(x, F32)?, g.element(self.zero_point));
         ensure!(element.is_integer(), "it cannot quantise to {element}");
-        let Some(by) = encoding.uniform(g, &self.allowance) else {
+        match self.uniform(g, c) {
+            Some(by) => g.quantize(x, Quantize::new(element, by, Ties::Either)),
             // The conversion saturates.
-            return g.formula([x, encoding.scale, encoding.zero_point], |[x, scale, zero]| {
+            None => g.formula([x, self.scale, self.zero_point], |[x, scale, zero]| {
                 ((x / scale).unary(UnaryOp::RoundEven) + zero.to(F32)).to(element)
-            });
-        };
-        let (signed, offset) = signed(element);
-        let target = Target::new(signed, Quantization { zero_point: by.zero_point + offset, ..by });
-        let value = match self.requantized(g, x, target, 0)? {
-            Some(value) => value,
-            None => target.quantize(g, x)?,
-        };
-        let y = flip(g, value, element)?;
-        if offset != 0 {
-            self.stored.insert(
-                y,
-                Some(Stored { value, by: Quantization { scale: 1.0, zero_point: offset } }),
-            );
+            }),
         }
-        self.meanings.insert(y, by);
-        Ok(y)
     }
+}
+
+/// What integer tensors stand for, which ONNX says only where it makes or reads them.
+pub(crate) fn meanings(g: &Graph) -> HashMap<Value, Quantization> {
+    let meaning = |(id, node): (NodeId, &Node)| {
+        let Op::Composite(layer) = &node.op else { return None };
+        match &**layer {
+            Composite::Quantize(layer) => Some((id.result(0), layer.by())),
+            Composite::Dequantize(_) => {
+                Some((node.operands[0], g.uniform_quantization(&node.operands)?))
+            }
+            _ => None,
+        }
+    };
+    g.nodes().filter_map(meaning).collect()
 }
 
 pub(crate) fn quantize_linear(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
@@ -188,13 +130,13 @@ pub(crate) fn quantize_linear(g: &mut Graph, c: &OperatorCall) -> Result<Value> 
     }
     let (x, element) = (c.input(0)?, c.element("output_dtype")?.unwrap_or(U8));
     let encoding = Encoding::read(g, c, 1, x, Spread::of(c)?, element)?;
-    c.facts().quantize(g, x, encoding)
+    encoding.quantize(g, c, x)
 }
 
 pub(crate) fn dequantize_linear(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let x = c.input(0)?;
     let encoding = Encoding::read(g, c, 1, x, Spread::of(c)?, g.element(x))?;
-    let y = c.facts().dequantize(g, x, encoding)?;
+    let y = encoding.dequantize(g, c, x)?;
     g.convert(y, c.element("output_dtype")?.unwrap_or(F32))
 }
 
@@ -208,5 +150,5 @@ pub(crate) fn dynamic_quantize_linear(g: &mut Graph, c: &OperatorCall) -> Result
         let scale = span.gt(0).select(span / 255, 1);
         [scale, (-least.min(0) / scale).unary(UnaryOp::RoundEven).to(U8)]
     })?;
-    Ok(vec![c.facts().quantize(g, x, Encoding { scale, zero_point })?, scale, zero_point])
+    Ok(vec![Encoding { scale, zero_point }.quantize(g, c, x)?, scale, zero_point])
 }

@@ -1,0 +1,237 @@
+//! Convolutions and dense layers of quantised activations by quantised weights.
+
+use super::{MOST_DEPTH, Tracer, integers::selects};
+use crate::{
+    Error, Result, eval,
+    ir::{BinaryOp::*, ElementType::*, *},
+    limits,
+};
+
+/// An 8-bit constant that is dequantised or centred. The other two broadcast to its shape.
+pub(super) struct CodedConstant {
+    stored: Tensor,
+    zero_points: Tensor,
+    /// 1 if it is only centred.
+    scales: Tensor,
+}
+
+/// The integer sums of a product, and the scale of each position along their last axis.
+pub(super) struct Accumulators {
+    pub value: Value,
+    pub scales: Vec<f64>,
+}
+
+impl Tracer {
+    /// Remembers `y`, the result of a `dequantize` or a `centre`, if its `operands` are known.
+    pub fn note_constant(&mut self, g: &Graph, y: Value, operands: &[Value]) -> Option<()> {
+        (g.element(operands[0]).size() == 1 && g.dims(operands[0]) == g.dims(y)).then_some(())?;
+        let mut known = operands.iter().map(|&x| self.budget.constant(g, x));
+        let (stored, zero_points) = (known.next()??, known.next()??);
+        let scales = known.next().unwrap_or_else(|| Some(Tensor::scalar(F32, 1)))?;
+        scales.floats().iter().all(|scale| scale.is_finite() && *scale > 0.0).then_some(())?;
+        self.constants.insert(y, CodedConstant { stored, zero_points, scales });
+        Some(())
+    }
+
+    /// The coded constant that `value` rearranges, and the results of those steps, last first.
+    fn trace_constant(&mut self, g: &Graph, mut value: Value) -> Option<(Value, Vec<Value>)> {
+        let mut steps = Vec::new();
+        while !self.constants.contains_key(&value) {
+            let only_moves = match g.op(value) {
+                Op::Pad(_) => self.number(g, value) == Some(0.0),
+                op => selects(op) && op.class() == Class::Indexing,
+            };
+            let count = g.ty(value).count();
+            let is_dear =
+                || count > g.ty(g.operands(value)[0]).count().max(limits::FOLDING_WORK as usize);
+            if !only_moves || is_dear() || steps.len() > MOST_DEPTH {
+                return None;
+            }
+            steps.push(value);
+            value = g.operands(value)[0];
+        }
+        Some((value, steps))
+    }
+
+    /// The filter in steps from its zero point, and the scale of each output channel.
+    fn integer_filter(&mut self, g: &Graph, filter: Value) -> Result<Option<(Tensor, Vec<f64>)>> {
+        let Some((source, steps)) = self.trace_constant(g, filter) else {
+            return Ok(None);
+        };
+        // Any number of layers may share one constant, and each makes a copy.
+        let count = g.ty(filter).count();
+        if count == 0 || self.budget.spend(count.max(g.ty(source).count()) as u64).is_none() {
+            return Ok(None);
+        }
+        let rearrange = |tensor: Tensor| {
+            steps.iter().rev().try_fold(tensor, |tensor, &step| {
+                let (ty, zero) =
+                    (Type::new(tensor.element(), g.dims(step)), Tensor::zero(tensor.element()));
+                Ok::<_, Error>(eval::apply(g.op(step), &[tensor, zero], &[ty])?.remove(0))
+            })
+        };
+        let CodedConstant { stored, zero_points, scales } = &self.constants[&source];
+        let centred = rearrange(centred(stored, zero_points)?)?;
+        let scales = match scales.splat() {
+            Some(scale) => Some(vec![scale.float(); g.dims(filter)[0]]),
+            None => channel_scales(&rearrange(broadcast(scales, stored.dims())?)?),
+        };
+        Ok(scales.map(|scales| (centred, scales)))
+    }
+
+    /// A product of floats by a matrix of quantised weights, as a dense layer.
+    pub fn matrix_product(
+        &mut self,
+        g: &mut Graph,
+        axes: &DotAxes,
+        operands: &[Value],
+    ) -> Result<Option<Value>> {
+        let (&[x, matrix], [left, right]) = (operands, &axes.contracting) else {
+            return Ok(None);
+        };
+        let is_dense = axes.batch[0].is_empty()
+            && matches!(left[..], [axis] if axis + 1 == g.rank(x))
+            && (g.element(matrix), g.rank(matrix)) == (F32, 2);
+        if !is_dense || self.trace_constant(g, matrix).is_none() {
+            return Ok(None);
+        }
+        let weights = g.transpose(matrix, &[1 - right[0], right[0]])?;
+        let bias = g.constant(Tensor::filled(F32, &g.dims(weights)[..1], 0)?);
+        let y = g.dense(x, weights, bias, 0)?;
+        let layer = if let Op::Reshape(_) = g.op(y) { g.operands(y)[0] } else { y };
+        let (op, operands, dims) =
+            (g.op(layer).clone(), g.operands(layer).to_vec(), g.dims(y).to_vec());
+        let layer = self.append(g, op, &operands)?[0];
+        g.reshape(layer, &dims).map(Some)
+    }
+
+    /// A convolution by quantised weights, from integer sums if it can be.
+    pub fn convolution(
+        &mut self,
+        g: &mut Graph,
+        conv: Conv,
+        operands: &[Value],
+    ) -> Result<Option<Value>> {
+        let &[x, filter, bias] = operands else {
+            return Ok(None);
+        };
+        if g.element(bias).is_float() {
+            return self.float_convolution(g, conv, [x, filter, bias]);
+        }
+        let offset = g.element(x).signed().1;
+        let (Some((filter, _)), Some(zero_point)) =
+            (self.integer_filter(g, filter)?, conv.zero_point.checked_add(offset))
+        else {
+            return Ok(None);
+        };
+        let x = self.signed(g, x)?.0;
+        convolve(g, Conv { zero_point, ..conv }, x, filter, bias).map(Some)
+    }
+
+    fn float_convolution(
+        &mut self,
+        g: &mut Graph,
+        conv: Conv,
+        [x, filter, bias]: [Value; 3],
+    ) -> Result<Option<Value>> {
+        let Some(x) = self.integers(g, x)? else {
+            return Ok(None);
+        };
+        let (Some((filter, mut scales)), Some(bias)) =
+            (self.integer_filter(g, filter)?, self.budget.constant(g, bias))
+        else {
+            return Ok(None);
+        };
+        scales.iter_mut().for_each(|scale| *scale *= f64::from(x.by.scale));
+        let bias: Vec<_> =
+            bias.floats().iter().zip(&scales).map(|(bias, scale)| bias / scale).collect();
+        let greatest_weight = if filter.element() == I8 { 128.0 } else { 255.0 };
+        let products = (filter.count() / bias.len()) as f64
+            * greatest_weight
+            * 2f64.powi(g.element(x.value).bits() as i32);
+        let fits = |bits| bias.iter().all(|bias| bias.round().abs() + products < 2f64.powi(bits));
+        // Wide requantisation takes 48 bits.
+        let Some((_, element)) = [(31, I32), (47, I64)].into_iter().find(|&(bits, _)| fits(bits))
+        else {
+            return Ok(None);
+        };
+
+        let whole = g.constant(Tensor::vector(element, bias.iter().map(|bias| bias.round())));
+        let conv = Conv { zero_point: x.by.zero_point, ..conv };
+        let value = convolve(g, conv, x.value, filter, whole)?;
+        let factors = g.constant(Tensor::vector(F32, scales.iter().copied()));
+        let mut y = g.formula([value, factors], |[sums, factors]| sums.to(F32) * factors)?;
+        // A quantised bias is a whole number of steps, but for the rounding of its scale in `f32`.
+        if bias.iter().any(|bias| (bias - bias.round()).abs() > bias.abs() * 2f64.powi(-21)) {
+            let rest = bias.iter().zip(&scales).map(|(bias, scale)| (bias - bias.round()) * scale);
+            let rest = g.constant(Tensor::vector(F32, rest));
+            y = g.binary(Add, y, rest)?;
+        }
+        self.accumulators.insert(y, Accumulators { value, scales });
+        Ok(Some(y))
+    }
+}
+
+/// The integer sums of `x` by a centred `filter`.
+///
+/// Weights that had a zero point may take nine bits. Rather than widen them, this shifts them into
+/// `i8`, and one more channel, whose every weight is that shift, finds what has to come off the rest.
+fn convolve(g: &mut Graph, conv: Conv, x: Value, filter: Tensor, bias: Value) -> Result<Value> {
+    if (filter.element(), conv.groups) == (I16, 1) {
+        let steps = filter.ints();
+        let (least, greatest) =
+            steps.iter().fold((0, 0), |(a, b), &step| (step.min(a), step.max(b)));
+        let shift = (-128 - least).max(0).min(127 - greatest);
+        if least + shift >= -128 {
+            let dims = [&[1], &filter.dims()[1..]].concat();
+            let flat = g.constant(Tensor::filled(I8, &dims, shift)?);
+            let none = g.constant(Tensor::vector(g.element(bias), [0]));
+            let excess = g.add(Op::Conv(conv), &[x, flat, none])?;
+            let bytes: Vec<_> = steps.iter().map(|step| (step + shift) as u8).collect();
+            let filter = g.constant(Tensor::from_bytes(I8, filter.dims(), &bytes)?);
+            let sums = g.add(Op::Conv(conv), &[x, filter, bias])?;
+            return g.binary(Sub, sums, excess);
+        }
+    }
+    let filter = g.constant(filter);
+    g.add(Op::Conv(conv), &[x, filter, bias])
+}
+
+fn broadcast(tensor: &Tensor, dims: &[usize]) -> Result<Tensor> {
+    let ty = Type::new(tensor.element(), dims);
+    Ok(eval::apply(&Op::Broadcast(dims.to_vec()), std::slice::from_ref(tensor), &[ty])?.remove(0))
+}
+
+/// `stored − zero_points` for 8-bit weights: as `i8` if every one fits, or else as `i16`.
+fn centred(stored: &Tensor, zero_points: &Tensor) -> Result<Tensor> {
+    if stored.element() == I8 && zero_points.splat() == Some(Scalar::Int(0)) {
+        return Ok(stored.clone());
+    }
+    let mut steps = stored.ints();
+    for (step, zero_point) in steps.iter_mut().zip(broadcast(zero_points, stored.dims())?.ints()) {
+        *step -= zero_point;
+    }
+    let element = if steps.iter().all(|&step| i8::try_from(step).is_ok()) { I8 } else { I16 };
+    Tensor::new(element, stored.dims(), steps)
+}
+
+/// From the `f32` scale of each weight, where padding has 0: the one scale of each output channel.
+fn channel_scales(scales: &Tensor) -> Option<Vec<f64>> {
+    let (words, _) = scales.bytes().as_chunks::<4>();
+    let channel = |words: &[[u8; 4]]| {
+        let mut scale = 0;
+        for word in words {
+            match u32::from_le_bytes(*word) {
+                bits if scale == 0 => scale = bits,
+                bits if bits != 0 && bits != scale => return None,
+                _ => {}
+            }
+        }
+        Some(scale)
+    };
+    let found: Vec<_> =
+        words.chunks(words.len() / scales.dims()[0]).map(channel).collect::<Option<_>>()?;
+    // A channel that is all padding holds only its bias, for which the finest scale serves.
+    let finest = found.iter().copied().filter(|&bits| bits != 0).min()?;
+    Some(found.into_iter().map(|bits| f32::from_bits(bits.max(finest)).into()).collect())
+}
