@@ -288,6 +288,19 @@ fn quantisation_must_suit_its_type() -> Result<()> {
 }
 
 #[test]
+fn a_map_may_quantise() -> Result<()> {
+    let (mut body, [element]) = with_floats([&[]]);
+    let stored = body.quantize(element, U8, Quantization::new(0.5, 200)?)?;
+    body.output("", stored)?;
+    let mut graph = Graph::new();
+    let x = graph.constant(Constant::new(&[3], &[-0.25f32, 1.0, 99.0])?);
+    let y = graph.map(&body, &[x])?;
+    graph.output("", y)?;
+    assert_eq!(Evaluator::new(&graph).run(&[])?[0].to_string(), "u8[3] [199, 202, 255]");
+    Ok(())
+}
+
+#[test]
 fn an_import_names_its_file_in_errors_and_lists_it_for_callers() -> Result<()> {
     assert!(
         refusal(Graph::import("no/such.tflite", None)).starts_with("no/such.tflite: cannot read")
