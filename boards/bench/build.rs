@@ -2,7 +2,7 @@
 
 use std::{env, fs, path::PathBuf};
 
-use microfuse_compiler::Graph;
+use microfuse_compiler::{Graph, Options, State, Target, compile, unstable};
 
 /// What every figure is net of.
 const NO_MODEL: &str = "
@@ -57,9 +57,38 @@ fn input_shapes() -> Option<Vec<Vec<usize>>> {
     (!text.is_empty()).then(|| text.split('[').skip(2).map(sizes).collect())
 }
 
+/// Those of the macro's options in `BENCH_OPTIONS` without which a model may not import.
+fn import_options() -> Options {
+    let text = setting("BENCH_OPTIONS");
+    let value = |name: &str| {
+        let mut pairs = text.split(',').filter_map(|pair| pair.split_once('='));
+        pairs.find(|(key, _)| key.trim() == name).map(|(_, value)| value.trim().trim_matches('"'))
+    };
+    let mut options = Options::default();
+    options.input_shapes = input_shapes();
+    options.signature = value("signature").map(Into::into);
+    options.state = value("state").map(|it| if it == "keep" { State::Keep } else { State::Reset });
+    options.max_trips = value("max_trips").and_then(|it| it.replace('_', "").parse().ok());
+    options
+}
+
+/// Tells the benchmark the model's weights, and the parts of the estimate of its code.
+fn tell_flash(graph: &Graph, mut options: Options) -> microfuse_compiler::Result<()> {
+    options.target = Target::from_cargo_env()?;
+    let program = compile(graph, &options)?;
+    let items = unstable::report(&program).code.iter();
+    let items: Vec<_> =
+        items.map(|it| format!("[{:?},{:?},{}]", it.part, it.kind, it.count)).collect();
+    println!("cargo::rustc-env=BENCH_WEIGHT_BYTES={}", program.weight_bytes());
+    println!("cargo::rustc-env=BENCH_ESTIMATED_FLASH={}", program.estimated_flash_bytes());
+    println!("cargo::rustc-env=BENCH_CODE_ITEMS=[{}]", items.join(","));
+    Ok(())
+}
+
 fn around(path: &str) -> Result<String, String> {
-    let shapes = input_shapes();
-    let graph = Graph::import(path, shapes.as_deref()).map_err(|error| error.to_string())?;
+    let (shapes, options) = (input_shapes(), import_options());
+    let graph = Graph::import_with(path, &options).map_err(|error| error.to_string())?;
+    tell_flash(&graph, options).map_err(|error| error.to_string())?;
     let types: Vec<_> = graph.inputs().iter().map(|port| port.ty.element().to_string()).collect();
     println!("cargo::rerun-if-changed={path}");
     println!("cargo::rustc-env=BENCH_INPUT_TYPES={}", types.join(" "));

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 
 use crate::{
-    Optimize, Options, Result, canonicalise,
+    Error, Optimize, Options, Result, Target, canonicalise,
     error::{ensure, error},
     fuse,
     generate::{self, Code},
@@ -22,8 +22,10 @@ use crate::{
 
 /// A compiled model.
 pub struct Program {
-    pub(crate) code: Code,
+    code: Code,
     pub(crate) report: Report,
+    /// Why the code must not be built for a chip, although it may be for a host.
+    pub(crate) refusal_on_chips: Option<Error>,
 }
 
 /// Optimises and plans `graph`, and generates its code.
@@ -43,7 +45,13 @@ pub struct Program {
 /// If a shape stays unknown, the graph has no output, or a budget cannot be met.
 pub fn compile(graph: &crate::Graph, options: &Options) -> Result<Program> {
     check_section(options)?;
-    let given = graph.ir();
+    let program = translate(graph.ir(), options)?;
+    let refusal_on_chips = check_flash(graph.ir(), &program.report, options)?;
+    Ok(Program { refusal_on_chips, ..program })
+}
+
+/// Every stage, whatever the `flash` budget.
+fn translate(given: &ir::Graph, options: &Options) -> Result<Program> {
     let canonical = canonical_form(given, options)?;
     let mut decisions = Vec::new();
     let fused = Arc::new(fuse::run(&select::run(&canonical, options)?, &mut decisions)?);
@@ -52,11 +60,10 @@ pub fn compile(graph: &crate::Graph, options: &Options) -> Result<Program> {
     let lowered = lower::run(&fused, options)?;
     let plan = plan(&lowered, options)?;
     let code = generate::run(&fused, &lowered, &plan, options)?;
-    check_flash(code.weight_bytes, options)?;
     let graphs =
         [("import", given.clone()), ("canonicalise", canonical), ("fuse", (*fused).clone())];
-    let report = Report::new(&code, &lowered, &plan, decisions, graphs);
-    Ok(Program { code, report })
+    let report = Report::new(&code, &lowered, &plan, options, decisions, graphs);
+    Ok(Program { code, report, refusal_on_chips: None })
 }
 
 fn check_section(options: &Options) -> Result<()> {
@@ -111,7 +118,7 @@ pub(crate) fn plan(lowered: &Lowered, options: &Options) -> Result<memory::Plan>
     Ok(plan)
 }
 
-fn over_ram_budget(lowered: &Lowered, smallest: &Schedule, budget: usize) -> crate::Error {
+fn over_ram_budget(lowered: &Lowered, smallest: &Schedule, budget: usize) -> Error {
     let state_bytes = memory::state_bytes(lowered);
     let (needed, allowed) = (thousands(state_bytes + smallest.bytes), thousands(budget));
     let mut error = error!(
@@ -126,18 +133,56 @@ fn over_ram_budget(lowered: &Lowered, smallest: &Schedule, budget: usize) -> cra
     error.help("raise the budget, or narrow the model at its peak").blame("ram")
 }
 
-fn check_flash(weight_bytes: usize, options: &Options) -> Result<()> {
-    let Some(budget) = options.flash.filter(|&budget| weight_bytes > budget) else {
-        return Ok(());
+/// One target for each set of kernels that a chip can get, the commonest first.
+const CHIPS: [Target; 7] = [
+    Target::Dsp { fpu: true },
+    Target::ArmV6M,
+    Target::Helium { fpu: true },
+    Target::Scalar,
+    Target::Dsp { fpu: false },
+    Target::Helium { fpu: false },
+    Target::Portable,
+];
+
+/// The budget is a chip's, and a host cannot know which, so it fails only one that no chip meets.
+/// Portable kernels serve both, and only `rustc` knows which it builds for: for them, this gives
+/// the error to raise on a chip.
+fn check_flash(graph: &ir::Graph, report: &Report, options: &Options) -> Result<Option<Error>> {
+    let Some(budget) = options.flash.filter(|&budget| report.estimated_flash_bytes() > budget)
+    else {
+        return Ok(None);
     };
-    let (needed, allowed) = (thousands(weight_bytes), thousands(budget));
-    let error = error!(
-        "the model's weights and tables take {needed} bytes of flash, but `flash` allows {allowed}"
-    );
-    Err(error
-        .note("code comes on top of that")
-        .help("raise the budget, or quantise or shrink the model")
-        .blame("flash"))
+    let is_portable = options.target == Target::Portable;
+    if !is_portable && options.target != Target::X86_64 {
+        return Err(over_flash_budget(report, budget));
+    }
+    let mut too_large = Vec::new();
+    for target in CHIPS {
+        // A chip that misses the `ram` budget says nothing about this one.
+        let Ok(chip) = translate(graph, &Options { target, ..options.clone() }) else { continue };
+        if chip.report.estimated_flash_bytes() <= budget {
+            return Ok(is_portable.then(|| over_flash_budget(report, budget)));
+        }
+        too_large.push(chip.report);
+    }
+    match too_large.iter().min_by_key(|chip| chip.estimated_flash_bytes()) {
+        Some(least) => Err(over_flash_budget(least, budget).note("no chip's kernels need less")),
+        None => Ok(None),
+    }
+}
+
+fn over_flash_budget(report: &Report, budget: usize) -> Error {
+    let (needed, allowed) = (thousands(report.estimated_flash_bytes()), thousands(budget));
+    let (weights, code) = (report.weight_bytes, report.estimated_code_bytes());
+    let way_out = match weights > code {
+        true => "raise the budget, or quantise or narrow the model",
+        false => "raise the budget, or use fewer kinds of layer",
+    };
+    let (weights, code) = (thousands(weights), thousands(code));
+    error!("the model needs about {needed} bytes of flash, but `flash` allows {allowed}")
+        .note(format!("weights and tables take {weights}, and code about {code}, which errs high"))
+        .help(way_out)
+        .blame("flash")
 }
 
 impl Program {
@@ -149,6 +194,12 @@ impl Program {
     /// Bytes of weights and tables in flash. Code comes on top.
     pub fn weight_bytes(&self) -> usize {
         self.report.weight_bytes
+    }
+
+    /// Bytes of weights, tables and code in a chip's flash, at opt-level 3 with LTO. The share of
+    /// code is an estimate that errs high.
+    pub fn estimated_flash_bytes(&self) -> usize {
+        self.report.estimated_flash_bytes()
     }
 
     /// Multiply-accumulates in one run, after optimisation.
@@ -164,7 +215,18 @@ impl Program {
     /// If `name` is no Rust identifier.
     pub fn to_rust(&self, name: &str) -> Result<String> {
         let name = syn::parse_str(name).map_err(|_| error!("{name:?} cannot name a struct"))?;
-        Ok(self.code.items(&TokenStream::new(), &quote!(pub), &name).to_string())
+        Ok(self.items(&TokenStream::new(), &quote!(pub), &name).to_string())
+    }
+
+    pub(crate) fn items(
+        &self,
+        attributes: &TokenStream,
+        visibility: &TokenStream,
+        name: &Ident,
+    ) -> TokenStream {
+        let items = self.code.items(attributes, visibility, name);
+        let refusal = self.refusal_on_chips.iter().map(Error::to_string);
+        quote!(#items #(#[cfg(target_os = "none")] ::core::compile_error!(#refusal);)*)
     }
 }
 
@@ -180,6 +242,49 @@ impl std::fmt::Debug for Program {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    /// A model with 8 bytes of weights.
+    fn within(flash: usize, target: Target) -> Result<Program> {
+        let text =
+            "graph { %x = parameter f32[2] %w = constant f32[2] [3,5] %y = mul %x, %w return %y }";
+        compile(
+            &text.parse().unwrap(),
+            &Options { flash: Some(flash), target, ..Options::default() },
+        )
+    }
+
+    #[test]
+    fn the_flash_budget_counts_code() {
+        let needed = within(usize::MAX, Target::ArmV6M).unwrap().estimated_flash_bytes();
+        assert!(within(needed, Target::ArmV6M).is_ok());
+        let error = within(needed - 1, Target::ArmV6M).unwrap_err();
+        assert_eq!(error.option(), Some("flash"));
+        let shares = format!("weights and tables take 8, and code about {}", thousands(needed - 8));
+        assert!(error.to_string().contains(&shares), "{error}");
+    }
+
+    #[test]
+    fn a_host_fails_only_a_flash_budget_that_no_chip_meets() {
+        let needed = |target| within(usize::MAX, target).unwrap().estimated_flash_bytes();
+        let least = CHIPS.map(needed).into_iter().min().unwrap();
+        for host in [Target::X86_64, Target::Portable] {
+            assert!(needed(host) > least && within(least, host).is_ok());
+            let error = within(least - 1, host).unwrap_err().to_string();
+            assert!(error.contains(&format!("about {} bytes", thousands(least))), "{error}");
+        }
+    }
+
+    #[test]
+    fn portable_code_over_its_flash_budget_builds_for_hosts_alone() {
+        let needed = within(usize::MAX, Target::Portable).unwrap().estimated_flash_bytes();
+        let refuses_chips = |flash, target| {
+            let source = within(flash, target).unwrap().to_rust("Model").unwrap();
+            source.contains("# [cfg (target_os = \"none\")] :: core :: compile_error")
+        };
+        assert!(refuses_chips(needed - 1, Target::Portable));
+        assert!(!refuses_chips(needed, Target::Portable));
+        assert!(!refuses_chips(needed - 1, Target::X86_64));
+    }
 
     #[test]
     fn a_section_needs_a_name() {

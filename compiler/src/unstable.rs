@@ -2,11 +2,11 @@
 
 use proc_macro2::{Ident, TokenStream};
 
-use crate::Program;
+use crate::{Error, Program};
 pub use crate::{
     api::run_with_layers,
     options::parse_size,
-    report::{Block, BlockKind, Decision, Kernel, Report},
+    report::{CodeItem, Decision, Kernel, Occupant, OccupantKind, Report},
     wording::thousands,
 };
 
@@ -17,7 +17,12 @@ pub fn items(
     visibility: &TokenStream,
     name: &Ident,
 ) -> TokenStream {
-    program.code.items(attributes, visibility, name)
+    program.items(attributes, visibility, name)
+}
+
+/// What the generated code fails with on a chip, although it builds for a host.
+pub fn refusal_on_chips(program: &Program) -> Option<&Error> {
+    program.refusal_on_chips.as_ref()
 }
 
 /// What the compiler did to the model.

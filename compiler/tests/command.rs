@@ -6,7 +6,7 @@ use std::{
     process::Command,
 };
 
-use microfuse_compiler::{Graph, Options, Target, compile};
+use microfuse_compiler::{Graph, Options, Target, compile, unstable::thousands};
 use npyz::WriterBuilder;
 use serde_json::{Value, json};
 
@@ -94,6 +94,10 @@ fn inspect_reports_what_the_compiler_makes() {
     let facts = desk.json("inspect $W/model.tflite --json");
     let totals = json!([facts["ram_bytes"], facts["weight_bytes"], facts["macs"]]);
     assert_eq!(totals, json!([program.ram_bytes(), program.weight_bytes(), program.macs()]));
+    assert_eq!(facts["estimated_flash_bytes"], program.estimated_flash_bytes());
+    let kernels = facts["kernels"].as_array().unwrap().iter();
+    let in_kernels: u64 = kernels.map(|it| it["estimated_cycles"].as_u64().unwrap()).sum();
+    assert!((in_kernels..2 * in_kernels).contains(&facts["estimated_cycles"].as_u64().unwrap()));
     assert_eq!(
         (&facts["inputs"][0]["shape"], &facts["outputs"][0]["zero_point"]),
         (&json!([1, 64, 1]), &json!(-128))
@@ -104,10 +108,48 @@ fn inspect_reports_what_the_compiler_makes() {
 }
 
 #[test]
+fn inspect_shows_flash_and_any_state() {
+    let desk = Desk::new("state");
+    let lstm = repository().join("host-tests/fixtures/tflite/stateful/lstm_f32/model.tflite");
+    let lstm = format!("{} --state", lstm.display());
+    // The output and the cell, each of 3 × 9 floats.
+    for (model, state_bytes) in [(format!("{lstm} keep"), 2 * 27 * 4), (format!("{lstm} reset"), 0)]
+    {
+        let facts = desk.json(&format!("inspect {model} --json"));
+        assert_eq!(facts["state_bytes"], state_bytes);
+        let flash = thousands(facts["estimated_flash_bytes"].as_u64().unwrap() as usize);
+        let text = desk.expect(0, &format!("inspect {model} --html page.html"));
+        for shown in [text, fs::read_to_string(desk.0.join("page.html")).unwrap()] {
+            assert!(shown.contains(&format!("about {flash} bytes, with code")), "{shown}");
+            assert_eq!(shown.contains("kept from one run to the next"), state_bytes > 0);
+        }
+    }
+}
+
+#[test]
+fn a_flash_budget_is_a_chips() {
+    let desk = Desk::new("flash");
+    for chip in ["--kernels dsp", "--kernels portable"] {
+        let inspect = format!("inspect $W/model.tflite {chip}");
+        let needed = desk.json(&format!("{inspect} --json"))["estimated_flash_bytes"].as_u64();
+        let needed = needed.unwrap();
+        desk.says(1, &format!("{inspect} --flash {}B", needed - 1), &["bytes of flash", "code"]);
+        desk.expect(0, &format!("{inspect} --flash {needed}B"));
+        for host in ["x86_64-unknown-linux-gnu", "aarch64-apple-darwin"] {
+            desk.expect(0, &format!("{inspect} --flash {needed}B --target {host}"));
+        }
+    }
+}
+
+#[test]
 fn json_keeps_its_keys() {
     let facts = Desk::new("keys").json("inspect $N/model.mlir --json --explain");
     let keys = |value: &Value| Vec::from_iter(value.as_object().unwrap().keys().cloned()).join(" ");
-    assert_eq!(keys(&facts), "decisions inputs kernels macs outputs ram_bytes target weight_bytes");
+    assert_eq!(
+        keys(&facts),
+        "decisions estimated_cycles estimated_flash_bytes inputs kernels macs outputs ram_bytes \
+         state_bytes target weight_bytes"
+    );
     assert_eq!(keys(&facts["inputs"][0]), "element_type name scale shape zero_point");
     assert_eq!(
         keys(&facts["kernels"][0]),

@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from . import gate, maths
+from . import flash, gate, maths
 from .figures import baseline, mean_gains, measure
 from .meter import CORES
 from .models import Model, find
@@ -29,6 +29,9 @@ def parser() -> argparse.ArgumentParser:
         command.add_argument("--opt-level", default="3", choices="123sz", help="of the firmware")
         command.add_argument("--profile", action="store_true", help="list the costliest functions")
     commands.add_parser("host", parents=[paths, options], help="time, beside LiteRT with XNNPACK")
+    command = commands.add_parser("flash", parents=[paths], help="the estimate, and the real size")
+    command.add_argument("--on", action="append", choices=CORES, help="a core [default: each]")
+    command.add_argument("--fit", action="store_true", help="raise the prices until none is under")
     commands.add_parser("math", help="cycles of the precise and the fast functions of floats")
     commands.add_parser("check", help="fail if one of the project's own models got worse")
     commands.add_parser("record", help="accept their present figures")
@@ -66,6 +69,9 @@ def main() -> None:
             sys.exit(not gate.check())
         case "record":
             gate.record()
+        case "flash":
+            cores = arguments.on or list(CORES)
+            sys.exit(not flash.run(find(arguments.models), cores, arguments.fit))
         case "math":
             print(maths.table())
         case "host":

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from .meter import CORES, Reading, meter
 from .models import Model
 from .paths import CRATE, WORK
-from .programs import build
+from .programs import Built, build
 
 
 class Figures(NamedTuple):
@@ -47,15 +47,23 @@ def baseline(model: Model, core: str) -> Figures | None:
 
 @functools.cache
 def empty_firmware(core: str, opt_level: str) -> Reading:
-    return meter(build(None, CORES[core], opt_level=opt_level), core)
+    return meter(build(None, CORES[core], opt_level=opt_level).path, core)
 
 
 def measure(
     model: Model, core: str, options: str = "", opt_level: str = "3"
 ) -> tuple[Figures, Counter[str]]:
     """The figures, and the cycles of all samples by function."""
+    empty_firmware(core, opt_level)
+    return measure_built(build(model, CORES[core], options, opt_level), model, core, opt_level)
+
+
+def measure_built(
+    built: Built, model: Model, core: str, opt_level: str = "3"
+) -> tuple[Figures, Counter[str]]:
+    """As `measure`. `built` is the latest build, and `empty_firmware` was called before it."""
     empty = empty_firmware(core, opt_level)
-    full = meter(build(model, CORES[core], options, opt_level), core)
+    full = meter(built.path, core)
     model.verify((WORK / "out.bin").read_bytes())
     cycles = full.cycles.total() // model.samples - empty.cycles.total()
     net = (cycles, full.ram - empty.ram, full.flash - empty.flash)

@@ -1,25 +1,30 @@
-"""Keeps the figures of the project's own models from getting worse."""
+"""Keeps the figures of the project's own models from getting worse or past their estimate."""
 
 from collections.abc import Iterator
 
-from .figures import Figures, measure, read_table
+from .figures import Figures, empty_firmware, measure_built, read_table
 from .meter import CORES
 from .models import find
 from .paths import BOARDS, CRATE
+from .programs import build
 
 TABLE = CRATE / "recorded.tsv"
 ALLOWED = 0.02
 
 
-def current() -> Iterator[tuple[str, str, Figures]]:
+def current() -> Iterator[tuple[str, str, Figures, int]]:
+    """Each core and model, its figures, and the compiler's estimate of its flash."""
     for core in CORES:
+        empty_firmware(core, "3")
         for model in find([BOARDS / "models"]):
-            yield core, model.name, measure(model, core)[0]
+            built = build(model, CORES[core])
+            estimate = int(built.told["BENCH_ESTIMATED_FLASH"])
+            yield core, model.name, measure_built(built, model, core)[0], estimate
 
 
 def record() -> None:
     rows = [["core", "model", *Figures._fields]]
-    rows += [[core, name, *map(str, figures)] for core, name, figures in current()]
+    rows += [[core, name, *map(str, figures)] for core, name, figures, _ in current()]
     TABLE.write_text("".join("\t".join(row) + "\n" for row in rows))
     print(TABLE.read_text(), end="")
 
@@ -27,7 +32,11 @@ def record() -> None:
 def check() -> bool:
     recorded = {(row["core"], row["model"]): Figures.from_row(row) for row in read_table(TABLE)}
     verdicts = []
-    for core, name, now in current():
+    for core, name, now, estimate in current():
+        if estimate < now.flash:
+            verdicts.append(False)
+            print(f"FAIL {core:<4}{name:<14}takes {now.flash:,} bytes of flash, over the estimate")
+            print(f"     of {estimate:,}. Run `boards/benchmark flash --fit boards/models`.")
         if (before := recorded.get((core, name))) is None:
             verdicts.append(False)
             print(f"FAIL {core:<4}{name:<14}is not in {TABLE.name}")

@@ -31,7 +31,7 @@ def mean_cycles(firmware: Path, core: str, function: str, bounds: tuple[float, f
 
 def column(core: str) -> list[str]:
     """A cell for each function, net of calling one that does nothing."""
-    firmware = build(None, CORES[core], program="maths")
+    firmware = build(None, CORES[core], program="maths").path
     overhead = mean_cycles(firmware, core, "nothing", (0, 1))
     cells = []
     for name, bounds in RANGES.items():

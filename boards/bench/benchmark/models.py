@@ -24,6 +24,11 @@ class Model:
         self.facts = json.loads(case.read_text()) if self.is_case else {}
         self.inputs, self.outputs = self.tensors("in"), self.tensors("out")
         self.samples = len(self.outputs[0]) if self.is_case else NOISE_SAMPLES
+        self.options = self.facts.get("options", "")
+        # Oracles run the samples in turn, and keep a fused LSTM's state between them.
+        is_lstm = "UNIDIRECTIONAL_SEQUENCE_LSTM" in self.facts.get("ops", ())
+        if is_lstm and "state =" not in self.options:
+            self.options = ", ".join(filter(None, (self.options, 'state = "keep"')))
         bound = any(size != 1 for size in self.facts.get("dims", {}).values())
         self.shapes = str([list(x.shape[1:]) for x in self.inputs]) if bound else shapes
 

@@ -5,10 +5,18 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
 from .meter import Core
 from .models import Model
 from .paths import CRATE, WORK
+
+
+class Built(NamedTuple):
+    """An executable, and the variables that the build script set for it."""
+
+    path: Path
+    told: dict[str, str]
 
 
 def build(
@@ -17,11 +25,11 @@ def build(
     options: str = "",
     opt_level: str = "3",
     program: str = "metered",
-) -> Path:
+) -> Built:
     """Builds for `core`, or for this computer, and lays out the input as `in.bin` in `WORK`."""
     environment = os.environ | {
         "BENCH_MODEL": str(model.file) if model else "",
-        "BENCH_OPTIONS": options,
+        "BENCH_OPTIONS": ", ".join(filter(None, (model.options if model else "", options))),
         "BENCH_SHAPES": model.shapes if model else "",
         "BENCH_SAMPLES": str(model.samples if model else 1),
         "CARGO_PROFILE_RELEASE_OPT_LEVEL": opt_level,
@@ -39,4 +47,6 @@ def build(
     data = model.input_bytes(told["BENCH_INPUT_TYPES"].split()) if model else bytes(4)
     WORK.mkdir(parents=True, exist_ok=True)
     (WORK / "in.bin").write_bytes(data)
-    return Path(next(event["executable"] for event in events if event.get("executable")))
+    return Built(
+        Path(next(event["executable"] for event in events if event.get("executable"))), told
+    )

@@ -20,6 +20,17 @@ pub(super) struct Kernels<'a> {
     numbers: HashMap<JobId, usize>,
 }
 
+/// The [`Descriptor::instance`] of each job that calls a kernel of the runtime.
+pub(crate) type Instances = HashMap<JobId, String>;
+
+#[derive(Default)]
+pub(super) struct Definitions {
+    pub functions: TokenStream,
+    /// For each array of weights, the number of the first kernel that reads it.
+    pub readers: Vec<usize>,
+    pub instances: Instances,
+}
+
 impl<'a> Kernels<'a> {
     pub fn new(lowered: &'a Lowered, plan: &'a Plan) -> Self {
         let mut kernels = Self { lowered, calls: Vec::new(), numbers: HashMap::new() };
@@ -66,17 +77,22 @@ impl<'a> Kernels<'a> {
         self.calls.iter().map(|call| name(self.job(call))).collect()
     }
 
-    /// The functions, and for each array in `weights` the number of the first kernel that reads it.
-    pub fn definitions(&self, weights: &mut Weights, math: Math) -> (TokenStream, Vec<usize>) {
-        let (mut functions, mut readers) = (TokenStream::new(), Vec::new());
+    pub fn definitions(&self, weights: &mut Weights, math: Math) -> Definitions {
+        let mut all = Definitions::default();
         for (number, call) in self.calls.iter().enumerate() {
-            functions.extend(self.definition(call, weights, math));
-            readers.resize(weights.count(), number);
+            all.functions.extend(self.definition(call, weights, math, &mut all.instances));
+            all.readers.resize(weights.count(), number);
         }
-        (functions, readers)
+        all
     }
 
-    fn definition(&self, call: &PlannedCall, weights: &mut Weights, math: Math) -> TokenStream {
+    fn definition(
+        &self,
+        call: &PlannedCall,
+        weights: &mut Weights,
+        math: Math,
+        instances: &mut Instances,
+    ) -> TokenStream {
         let (job, function) = (self.job(call), self.function(call));
         let doc = format!(" `{}`", super::ports::plain_text(&name(job)));
         let signature =
@@ -85,7 +101,9 @@ impl<'a> Kernels<'a> {
             let body = nest::body(loops, call, weights, math);
             return quote!(#[doc = #doc] #[inline(never)] #signature { #body });
         }
-        let Descriptor { ty, value } = job.work.candidates()[call.kernel].emit(weights);
+        let descriptor = job.work.candidates()[call.kernel].emit(weights);
+        instances.insert(call.job, descriptor.instance());
+        let Descriptor { ty, value } = descriptor;
         let reads = job.reads.iter().zip(&call.reads).map(|(read, &place)| span(read, place));
         let (count, write) = (number(job.reads.len()), span(&job.writes[0], call.writes[0]));
         let [start, end, rows] =

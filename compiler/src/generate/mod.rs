@@ -14,11 +14,13 @@ use proc_macro2::{Literal, TokenStream};
 use quote::quote;
 
 use crate::{Options, Result, eval, ir::Graph, kernels::Weights, lower::Lowered, memory::Plan};
+pub(crate) use calls::Instances;
 
 /// Everything but the struct's name.
 pub(crate) struct Code {
     pub weight_bytes: usize,
     pub macs: u64,
+    pub instances: Instances,
     ram_bytes: usize,
     lifecycle: lifecycle::Lifecycle,
     inputs: Vec<ports::Port>,
@@ -37,7 +39,8 @@ pub(crate) fn run(
 ) -> Result<Code> {
     let mut weights = Weights::default();
     let kernels = calls::Kernels::new(lowered, plan);
-    let (definitions, readers) = kernels.definitions(&mut weights, options.math);
+    let calls::Definitions { functions, readers, instances } =
+        kernels.definitions(&mut weights, options.math);
     let execute = sequence::body(&kernels, &plan.top);
     let schedule = stepwise::table(&kernels, &plan.top);
     let lifecycle = lifecycle::Lifecycle::new(lowered, plan);
@@ -61,7 +64,7 @@ pub(crate) fn run(
         #[inline(never)]
         fn execute(arena: &mut __Arena) { #execute }
 
-        #definitions
+        #functions
         static SCHEDULE: &[rt::Instruction<#arena_bytes>] = &[#(#schedule),*];
         static NAMES: [&str; #count] = [#(#names),*];
         #statics
@@ -76,6 +79,7 @@ pub(crate) fn run(
     Ok(Code {
         weight_bytes: weights.total_bytes(),
         macs: macs.fold(0, u64::saturating_add),
+        instances,
         ram_bytes: plan.bytes,
         lifecycle,
         self_test: self_test.transpose()?,

@@ -104,6 +104,13 @@ impl Descriptor {
         });
         Self { value: quote!(<#ty>::new #generics (#arguments)), ty }
     }
+
+    /// Its `new` without the arguments. Kernels that agree in this share their machine code.
+    pub fn instance(&self) -> String {
+        let mut tokens = Vec::from_iter(self.value.clone());
+        tokens.pop();
+        TokenStream::from_iter(tokens).to_string()
+    }
 }
 
 /// Cycles that are linear in the parts of a call.

@@ -2,22 +2,46 @@
 
 #![allow(missing_docs)]
 
+mod flash;
 mod survey;
 
 use std::ops::Range;
 
-use crate::{fuse, generate::Code, ir::Graph, lower::Lowered, memory::Plan};
+use crate::{
+    Options, fuse,
+    generate::Code,
+    ir::Graph,
+    lower::Lowered,
+    memory::{Action, Plan},
+};
 
 pub struct Report {
     pub ram_bytes: usize,
+    /// The part of that which is the model's own state.
+    pub state_bytes: usize,
     pub weight_bytes: usize,
+    /// What the estimate of its code is made of.
+    pub code: Vec<CodeItem>,
     pub macs: u64,
+    /// Of one run, by the cost model. A loop whose trips depend on data counts once.
+    pub estimated_cycles: u64,
     /// In the order of running, as a profile lists them.
     pub kernels: Vec<Kernel>,
     pub decisions: Vec<Decision>,
     /// Every tensor, line buffer and scratch area, for as long as it stays in one place.
-    pub blocks: Vec<Block>,
+    pub occupants: Vec<Occupant>,
     graphs: [(&'static str, Graph); 3],
+}
+
+/// Things of one kind in a model's code.
+pub struct CodeItem {
+    /// The row of their price.
+    pub part: &'static str,
+    /// Its column.
+    pub kind: &'static str,
+    pub count: usize,
+    /// Estimated, for all of them.
+    pub bytes: usize,
 }
 
 pub struct Kernel {
@@ -47,15 +71,16 @@ pub struct Decision {
     pub reason: &'static str,
 }
 
-pub struct Block {
-    pub kind: BlockKind,
+/// Something that holds a part of the arena for a while.
+pub struct Occupant {
+    pub kind: OccupantKind,
     pub bytes: Range<usize>,
     /// The kernels during which it is there.
     pub kernels: Range<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum BlockKind {
+pub enum OccupantKind {
     Input,
     State,
     Tensor,
@@ -68,10 +93,11 @@ impl Report {
         code: &Code,
         lowered: &Lowered,
         plan: &Plan,
+        options: &Options,
         decisions: Vec<fuse::Decision>,
         graphs: [(&'static str, Graph); 3],
     ) -> Self {
-        let (kernels, blocks) = survey::run(lowered, plan);
+        let (kernels, occupants) = survey::run(lowered, plan);
         let decision = |decision: fuse::Decision| Decision {
             operation: format!("{} {}", decision.op, decision.ty),
             operator: decision.origin.map(|origin| origin.to_string()),
@@ -81,16 +107,40 @@ impl Report {
         Self {
             ram_bytes: plan.bytes,
             weight_bytes: code.weight_bytes,
+            state_bytes: lowered.state_bytes(),
+            code: flash::items(lowered, plan, &code.instances, options),
             macs: code.macs,
+            estimated_cycles: estimated_cycles(plan, options),
             kernels,
             decisions: decisions.into_iter().map(decision).collect(),
-            blocks,
+            occupants,
             graphs,
         }
+    }
+
+    pub fn estimated_code_bytes(&self) -> usize {
+        self.code.iter().fold(0, |sum, item| sum.saturating_add(item.bytes))
+    }
+
+    pub fn estimated_flash_bytes(&self) -> usize {
+        self.weight_bytes.saturating_add(self.estimated_code_bytes())
     }
 
     /// The text of the graph as `pass` left it.
     pub fn graph_after(&self, pass: &str) -> Option<String> {
         self.graphs.iter().find(|(name, _)| *name == pass).map(|(_, graph)| graph.to_string())
     }
+}
+
+/// The cycles of a loop or a branch already cover what is inside it.
+fn estimated_cycles(plan: &Plan, options: &Options) -> u64 {
+    let costs = options.target.family().costs();
+    let cycles = |action: &Action| match action {
+        Action::Shift(shift) => costs.shift_cycles(shift.bytes),
+        Action::Pass { steps, calls, slides } => {
+            let slides: u64 = slides.iter().map(|slide| costs.shift_cycles(slide.bytes)).sum();
+            calls.iter().map(|call| call.cycles).fold(slides * *steps as u64, u64::saturating_add)
+        }
+    };
+    plan.top.actions.iter().map(cycles).fold(0, u64::saturating_add)
 }

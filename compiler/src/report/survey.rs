@@ -2,37 +2,37 @@
 
 use std::ops::Range;
 
-use super::{Block, BlockKind, Kernel};
+use super::{Kernel, Occupant, OccupantKind};
 use crate::{
     lower::{Job, Lowered, RegionId, TOP, Work},
     memory::{Action, Plan, PlannedCall, Sequence, overlap},
 };
 
-pub(super) fn run(lowered: &Lowered, plan: &Plan) -> (Vec<Kernel>, Vec<Block>) {
+pub(super) fn run(lowered: &Lowered, plan: &Plan) -> (Vec<Kernel>, Vec<Occupant>) {
     let mut survey =
-        Survey { lowered, kernels: Vec::new(), blocks: Vec::new(), live: Vec::new(), passes: 0 };
+        Survey { lowered, kernels: Vec::new(), occupants: Vec::new(), live: Vec::new(), passes: 0 };
     for (view, &at) in lowered.regions[TOP].inputs.iter().zip(&plan.inputs) {
-        survey.open(BlockKind::Input, at..at + view.bytes, 0, Vec::new());
+        survey.open(OccupantKind::Input, at..at + view.bytes, 0, Vec::new());
     }
     for ((view, _), &at) in lowered.states.iter().zip(&plan.states) {
-        survey.open(BlockKind::State, at..at + view.bytes, 0, Vec::new());
+        survey.open(OccupantKind::State, at..at + view.bytes, 0, Vec::new());
     }
     survey.sequence(&plan.top, TOP);
-    (survey.kernels, survey.blocks)
+    (survey.kernels, survey.occupants)
 }
 
 struct Survey<'a> {
     lowered: &'a Lowered,
     kernels: Vec<Kernel>,
-    blocks: Vec<Block>,
+    occupants: Vec<Occupant>,
     /// By offset.
     live: Vec<Live>,
     passes: usize,
 }
 
-/// A block that nothing has overwritten yet.
+/// An occupant that nothing has overwritten yet.
 struct Live {
-    block: usize,
+    occupant: usize,
     /// The kernels that made its contents.
     makers: Vec<usize>,
 }
@@ -44,16 +44,17 @@ impl<'a> Survey<'a> {
 
     /// The part of `live` that shares a byte with `bytes`.
     fn touching(&self, bytes: &Range<usize>) -> Range<usize> {
-        let range = |live: &Live| &self.blocks[live.block].bytes;
+        let range = |live: &Live| &self.occupants[live.occupant].bytes;
         let start = self.live.partition_point(|live| range(live).end <= bytes.start);
         start..start + self.live[start..].partition_point(|live| overlap(range(live), bytes))
     }
 
-    fn open(&mut self, kind: BlockKind, bytes: Range<usize>, since: usize, makers: Vec<usize>) {
+    fn open(&mut self, kind: OccupantKind, bytes: Range<usize>, since: usize, makers: Vec<usize>) {
         if !bytes.is_empty() {
-            self.live.splice(self.touching(&bytes), [Live { block: self.blocks.len(), makers }]);
+            self.live
+                .splice(self.touching(&bytes), [Live { occupant: self.occupants.len(), makers }]);
             let kernels = since..self.kernels.len().max(since + 1);
-            self.blocks.push(Block { kind, bytes, kernels });
+            self.occupants.push(Occupant { kind, bytes, kernels });
         }
     }
 
@@ -61,7 +62,7 @@ impl<'a> Survey<'a> {
     fn read(&mut self, bytes: Range<usize>, until: usize) -> Vec<usize> {
         let mut makers = Vec::new();
         for live in &self.live[self.touching(&bytes)] {
-            let end = &mut self.blocks[live.block].kernels.end;
+            let end = &mut self.occupants[live.occupant].kernels.end;
             *end = until.max(*end);
             makers.extend(&live.makers);
         }
@@ -73,7 +74,7 @@ impl<'a> Survey<'a> {
     fn shift(&mut self, from: Range<usize>, to: usize) {
         let (now, to) = (self.kernels.len(), to..to + from.len());
         let makers = self.read(from, now);
-        self.open(BlockKind::Tensor, to, now, makers);
+        self.open(OccupantKind::Tensor, to, now, makers);
     }
 
     fn sequence(&mut self, sequence: &Sequence, region: RegionId) {
@@ -116,11 +117,11 @@ impl<'a> Survey<'a> {
         for (number, call) in pass.clone().zip(calls) {
             if !call.scratch.is_empty() {
                 let (bytes, kernels) = (call.scratch.clone(), number..number + 1);
-                self.blocks.push(Block { kind: BlockKind::Scratch, bytes, kernels });
+                self.occupants.push(Occupant { kind: OccupantKind::Scratch, bytes, kernels });
             }
             let (kind, bytes) = match call.writes[0].drift {
-                0 => (BlockKind::Tensor, call.writes[0].range(self.job(call).writes[0].view)),
-                _ => (BlockKind::Line, self.line(call, calls)),
+                0 => (OccupantKind::Tensor, call.writes[0].range(self.job(call).writes[0].view)),
+                _ => (OccupantKind::Line, self.line(call, calls)),
             };
             self.open(kind, bytes, pass.start, vec![number]);
         }

@@ -1,11 +1,11 @@
 #[microfuse::model("models/squares.mlir", ram = "4KiB")]
 struct TooLittleRam;
 
-#[microfuse::model("models/squares.mlir", flash = "100B")]
+#[microfuse::model("models/squares.mlir", flash = "200B")]
 struct TooLittleFlash;
 
-// No error: both are just enough.
-#[microfuse::model("models/squares.mlir", ram = "8KiB", flash = "128B")]
+// No error: the RAM is just enough, and the flash has room for code.
+#[microfuse::model("models/squares.mlir", ram = "8KiB", flash = "8KiB")]
 struct Enough;
 
 fn main() {

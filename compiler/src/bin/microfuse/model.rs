@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Args;
 use microfuse_compiler::{
-    Graph, Math, Optimize, Options, Program, State, Target, compile, unstable::parse_size,
+    Graph, Math, Optimize, Options, Program, State, Target, compile,
+    unstable::{parse_size, refusal_on_chips},
 };
 use microfuse_contract::target::Family;
 
@@ -96,6 +97,10 @@ impl Compilation {
         (options.ram, options.flash) = (self.ram, self.flash);
         (options.self_test, options.weights_section) =
             (self.self_test, self.weights_section.clone());
-        Ok(compile(graph, &options)?)
+        let program = compile(graph, &options)?;
+        match refusal_on_chips(&program) {
+            Some(error) if self.target.contains("-none") => Err(error.clone().into()),
+            _ => Ok(program),
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use microfuse_compiler::unstable::{BlockKind, Kernel, Report, thousands};
+use microfuse_compiler::unstable::{Kernel, OccupantKind, Report, thousands};
 
 use super::html::escaped;
 use crate::text::plain;
@@ -20,13 +20,13 @@ const ARENA_WIDTH: usize = 550;
 /// Characters that fit across a kernel's box.
 const LABEL_LENGTH: usize = 58;
 
-/// Each kind of block, with its class in the style sheet and its name in the legend.
-const KINDS: [(BlockKind, &str, &str); 5] = [
-    (BlockKind::Input, "input", "input"),
-    (BlockKind::Tensor, "tensor", "tensor"),
-    (BlockKind::Line, "line", "line buffer"),
-    (BlockKind::Scratch, "scratch", "scratch"),
-    (BlockKind::State, "state", "state"),
+/// Each kind of occupant, with its class in the style sheet and its name in the legend.
+const KINDS: [(OccupantKind, &str, &str); 5] = [
+    (OccupantKind::Input, "input", "input"),
+    (OccupantKind::Tensor, "tensor", "tensor"),
+    (OccupantKind::Line, "line", "line buffer"),
+    (OccupantKind::Scratch, "scratch", "scratch"),
+    (OccupantKind::State, "state", "state"),
 ];
 
 fn top(kernel: usize) -> usize {
@@ -125,21 +125,21 @@ fn arena(page: &mut String, report: &Report, height: usize) -> fmt::Result {
             x = left(byte),
         )?;
     }
-    // An output may start on bytes that its kernel has yet to read, so earlier blocks go on top.
-    let mut blocks: Vec<_> = report.blocks.iter().rev().collect();
-    blocks.sort_by_key(|block| block.kind == BlockKind::Scratch);
-    for block in blocks {
+    // An output may start on bytes that its kernel has yet to read, so earlier occupants go on top.
+    let mut occupants: Vec<_> = report.occupants.iter().rev().collect();
+    occupants.sort_by_key(|occupant| occupant.kind == OccupantKind::Scratch);
+    for occupant in occupants {
         let (_, class, name) =
-            KINDS.into_iter().find(|kind| kind.0 == block.kind).ok_or(fmt::Error)?;
+            KINDS.into_iter().find(|kind| kind.0 == occupant.kind).ok_or(fmt::Error)?;
         writeln!(
             page,
             r#"<rect class="{class}" x="{:.1}" y="{}" width="{:.1}" height="{}"><title>{name}: {} bytes from {}</title></rect>"#,
-            left(block.bytes.start),
-            top(block.kernels.start),
-            (block.bytes.len() as f64 * scale).max(1.5),
-            block.kernels.len() * ROW,
-            thousands(block.bytes.len()),
-            thousands(block.bytes.start),
+            left(occupant.bytes.start),
+            top(occupant.kernels.start),
+            (occupant.bytes.len() as f64 * scale).max(1.5),
+            occupant.kernels.len() * ROW,
+            thousands(occupant.bytes.len()),
+            thousands(occupant.bytes.start),
         )?;
     }
     Ok(())

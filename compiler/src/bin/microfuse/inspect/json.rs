@@ -16,7 +16,10 @@ pub fn document(summary: &Summary, explain: bool) -> Value {
         "outputs": Value::from_iter(summary.graph.outputs().iter().map(port)),
         "ram_bytes": report.ram_bytes,
         "weight_bytes": report.weight_bytes,
+        "state_bytes": report.state_bytes,
+        "estimated_flash_bytes": report.estimated_flash_bytes(),
         "macs": report.macs,
+        "estimated_cycles": report.estimated_cycles,
         "kernels": Value::from_iter(report.kernels.iter().map(kernel)),
     });
     if explain {

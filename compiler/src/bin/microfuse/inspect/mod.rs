@@ -72,23 +72,30 @@ const DECISION_COLUMNS: [&str; 4] = ["operation", "fused", "reason", "from"];
 
 impl Summary<'_> {
     fn text(&self, explain: bool) -> String {
-        let totals = self.totals().map(|(name, figure)| format!("{name:<8} {figure}\n"));
+        let totals =
+            self.totals().into_iter().map(|(name, figure)| format!("{name:<8} {figure}\n"));
         let mut parts = vec![
             format!("{} for {}\n", plain(&self.model), plain(self.target)),
             table(PORT_COLUMNS, self.ports()),
-            totals.concat(),
+            totals.collect(),
             table(KERNEL_COLUMNS, self.kernels()),
         ];
         parts.extend(explain.then(|| table(DECISION_COLUMNS, self.decisions())));
         parts.join("\n")
     }
 
-    fn totals(&self) -> [(&'static str, String); 3] {
-        [
-            ("RAM", format!("{} bytes", thousands(self.report.ram_bytes))),
-            ("Weights", format!("{} bytes", thousands(self.report.weight_bytes))),
-            ("MACs", thousands(self.report.macs as usize)),
-        ]
+    fn totals(&self) -> Vec<(&'static str, String)> {
+        let (report, bytes) = (self.report, |count| format!("{} bytes", thousands(count)));
+        let state =
+            format!("{} of that RAM, kept from one run to the next", bytes(report.state_bytes));
+        let mut totals = vec![("RAM", bytes(report.ram_bytes))];
+        totals.extend((report.state_bytes > 0).then_some(("State", state)));
+        totals.extend([
+            ("Weights", bytes(report.weight_bytes)),
+            ("Flash", format!("about {}, with code", bytes(report.estimated_flash_bytes()))),
+            ("MACs", thousands(report.macs as usize)),
+        ]);
+        totals
     }
 
     fn ports(&self) -> impl Iterator<Item = [String; 5]> {

@@ -1,0 +1,214 @@
+//! The code of a generated loop nest: its operations, as often as LLVM is likely to copy each.
+
+use std::collections::BTreeMap;
+
+use super::{Bill, Core, helpers};
+use crate::{
+    Math,
+    ir::{BinaryOp, ElementType, Op, UnaryOp},
+    lower::{Lowered, Work, nest::*},
+};
+
+/// LLVM's budget of operations for a loop that it unrolls in part.
+const PARTIAL_BUDGET: usize = 150;
+
+/// A kind of operation: its row of prices, and how many operations LLVM counts for one.
+type Class = (&'static str, usize);
+
+const ACCESS: Class = ("load or store", 1);
+const TEST: Class = ("bounds test", 2);
+const PLAIN: Class = ("integer operation", 1);
+const WIDE: Class = ("64-bit operation", 2);
+const FLOAT: Class = ("float operation", 1);
+const COMPARISON: Class = ("comparison", 2);
+const FLOAT_EXTREME: Class = ("float minimum or maximum", 4);
+const CONVERSION: Class = ("float conversion", 1);
+const DIVISION: Class = ("division", 3);
+const REQUANTIZATION: Class = ("requantisation", 16);
+const INLINED: Class = ("inlined function", 16);
+const CALL: Class = ("call of a function", 3);
+const ONLY_CALL: Class = ("only call of a function", 24);
+
+/// For a primitive that is not listed here. It is dearer than any that is, with all that it calls.
+pub(super) const UNKNOWN: Class = ("other operation", 16);
+
+/// Adds `nest`. If `is_whole`, LLVM knows how many rows it runs for.
+pub(super) fn count(nest: &Nest, is_whole: bool, guess: &Guess, bill: &mut Bill) {
+    let core = guess.core;
+    let code = guess.repeated(ROW, is_whole.then_some(nest.rows), &nest.body);
+    code.counts.into_iter().for_each(|(row, count)| bill.add(row, core.column, count));
+    bill.add("loop nest", core.column, 1);
+    // Wrong guesses even out over many nests, so the room for them is made once.
+    if nest.rows > 1 || has_loop(&nest.body) {
+        bill.link("room for unrolling", core.column);
+    }
+    visit(&nest.body, &mut |statement| {
+        bill.add(
+            "term of an index",
+            core.column,
+            subscript(statement).map_or(0, |it| it.terms.len()),
+        );
+    });
+}
+
+fn subscript(statement: &Statement) -> Option<&Index> {
+    match statement {
+        Statement::Let { value: Expression::Load(_, index), .. } | Statement::Store(index, _) => {
+            Some(index)
+        }
+        _ => None,
+    }
+}
+
+/// Some statements, after unrolling.
+#[derive(Default)]
+struct Code {
+    /// By row of prices.
+    counts: BTreeMap<&'static str, usize>,
+    /// As LLVM counts them when it weighs unrolling the loop around them.
+    operations: usize,
+    /// How many subscripts use each counter.
+    uses: BTreeMap<Counter, usize>,
+}
+
+impl Code {
+    fn add(&mut self, (row, operations): Class, count: usize) {
+        *self.counts.entry(row).or_default() += count;
+        self.operations += operations * count;
+    }
+
+    fn absorb(&mut self, other: Self) {
+        other.counts.into_iter().for_each(|(row, count)| self.add((row, 0), count));
+        other.uses.into_iter().for_each(|(it, uses)| *self.uses.entry(it).or_default() += uses);
+        self.operations += other.operations;
+    }
+}
+
+/// What LLVM is likely to make of the nests of one model.
+pub(super) struct Guess {
+    core: Core,
+    math: Math,
+    /// How many statements call each maths function. With one, LLVM inlines it before it unrolls.
+    callers: BTreeMap<&'static str, usize>,
+}
+
+impl Guess {
+    pub fn new(lowered: &Lowered, core: Core, math: Math) -> Self {
+        let mut callers = BTreeMap::new();
+        for job in &lowered.jobs {
+            let Work::Nest(nest) = &job.work else { continue };
+            visit(&nest.body, &mut |statement| {
+                if let Statement::Let { value: Expression::Apply(op, _, element), .. } = statement
+                    && let Some(name) = helpers::function(op, *element)
+                {
+                    *callers.entry(name).or_default() += 1;
+                }
+            });
+        }
+        Self { core, math, callers }
+    }
+
+    fn block(&self, statements: &[Statement]) -> Code {
+        let mut code = Code::default();
+        for statement in statements {
+            match statement {
+                Statement::For { counter, count, body } => {
+                    code.absorb(self.repeated(*counter, Some(*count), body));
+                    code.operations += 2;
+                }
+                Statement::If { non_negative, body } => {
+                    code.add(TEST, non_negative.len());
+                    code.absorb(self.block(body));
+                }
+                _ => self.class(statement).into_iter().for_each(|class| code.add(class, 1)),
+            }
+            for &(counter, _) in subscript(statement).iter().flat_map(|index| &index.terms) {
+                *code.uses.entry(counter).or_default() += 1;
+            }
+        }
+        code
+    }
+
+    /// A loop, whose `trips` LLVM may not know.
+    fn repeated(&self, counter: Counter, trips: Option<usize>, body: &[Statement]) -> Code {
+        let mut code = self.block(body);
+        let trip = (code.operations + 2 * code.uses.remove(&counter).unwrap_or(0)).max(1);
+        let fits = |trips: &usize| *trips == 1 || trips.saturating_mul(trip) <= unrolls::BUDGET;
+        if let Some(trips) = trips.filter(fits) {
+            code.counts.values_mut().chain(code.uses.values_mut()).for_each(|it| *it *= trips);
+            code.operations *= trips;
+            return code;
+        }
+        let has = |class: Class| code.counts.contains_key(class.0);
+        // On Helium, what keeps a comparison of floats out of the vectors counts as a call.
+        let calls = has(CALL) || (self.core.column == "m55" && has(FLOAT_EXTREME));
+        let copies = if calls || has_loop(body) { 1 } else { partial_copies(trips, trip) };
+        code.counts.values_mut().for_each(|count| *count *= copies);
+        code.add(("loop", 4), 1);
+        code
+    }
+
+    fn class(&self, statement: &Statement) -> Option<Class> {
+        Some(match statement {
+            Statement::Store(..) | Statement::Let { value: Expression::Load(..), .. } => ACCESS,
+            Statement::Let { value: Expression::Index(_, to), .. } if to.is_float() => CONVERSION,
+            Statement::Let { value: Expression::Index(..), .. } => PLAIN,
+            Statement::Let { value: Expression::Apply(op, _, on), .. } => self.applied(op, *on),
+            Statement::Derive(_, Derived::Clamped(..)) => COMPARISON,
+            Statement::Derive(_, Derived::Quotient(..) | Derived::Remainder(..)) => DIVISION,
+            Statement::Let { value: Expression::Literal(..) | Expression::Local(_), .. }
+            | Statement::Assign(_)
+            | Statement::For { .. }
+            | Statement::If { .. } => return None,
+        })
+    }
+
+    fn applied(&self, op: &Op, element: ElementType) -> Class {
+        use {BinaryOp::*, UnaryOp::*};
+        let (is_float, is_wide) = (element.is_float(), element.size() == 8);
+        match op {
+            Op::Requantize(_) => REQUANTIZATION,
+            _ if helpers::is_approximated(op, element, self.math) => INLINED,
+            _ if let Some(name) = helpers::function(op, element) => {
+                if self.callers[name] == 1 {
+                    ONLY_CALL
+                } else {
+                    CALL
+                }
+            }
+            Op::Unary(Floor | Ceil | Round | RoundEven | CountOnes) | Op::Binary(Pow) => INLINED,
+            Op::Binary(Div | Rem | DivRounded | Shl | Shr) if is_wide => INLINED,
+            Op::Convert(to) if is_float || to.is_float() => CONVERSION,
+            Op::Convert(_) => PLAIN,
+            Op::Binary(Div | Rem | DivRounded) if !is_float => DIVISION,
+            Op::Binary(Min | Max) | Op::Unary(Sign) if is_float => FLOAT_EXTREME,
+            Op::Binary(Min | Max | Eq | Ne | Lt | Le | Gt | Ge) | Op::Unary(Sign) | Op::Select => {
+                if is_wide {
+                    WIDE
+                } else {
+                    COMPARISON
+                }
+            }
+            Op::Binary(Add | Sub | Mul | Div | And | Or | Xor | Shl | Shr)
+            | Op::Unary(Neg | Abs | Not | LeadingZeros)
+            | Op::Bitcast(_) => match (is_wide, is_float) {
+                (true, _) => WIDE,
+                (false, true) => FLOAT,
+                (false, false) => PLAIN,
+            },
+            _ => UNKNOWN,
+        }
+    }
+}
+
+/// The copies of an innermost loop's body, of these `operations`, if it is too long to unroll whole.
+fn partial_copies(trips: Option<usize>, operations: usize) -> usize {
+    let most = (PARTIAL_BUDGET / operations).min(64);
+    let divisor = trips.and_then(|trips| (2..=most).rev().find(|&it| trips.is_multiple_of(it)));
+    // Otherwise four or two, and one fewer again for the trips that are left over.
+    divisor.unwrap_or(match most {
+        4.. => 7,
+        2.. => 3,
+        _ => 1,
+    })
+}
