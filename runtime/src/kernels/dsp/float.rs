@@ -8,7 +8,10 @@ use core::ops::Range;
 use microfuse_contract::kernels::dsp::{self as contract, FLOAT_PIXELS, Layout};
 
 use super::{Lanes, depthwise::Job, instructions::enable_dsp, taps::Windows};
-use crate::kernels::{Checked, Kernel, Shape, assembly::routine, band::Band, fulfil};
+use crate::{
+    kernels::{Checked, Kernel, Shape, assembly::routine, band::Band, fulfil},
+    scalar::unvectorised,
+};
 
 /// The bounds of an output, which may be infinite. NaN passes through.
 pub struct Bounds(pub f32, pub f32);
@@ -19,12 +22,12 @@ impl Bounds {
         let Self(min, max) = *self;
         if min.to_bits() != f32::NEG_INFINITY.to_bits() {
             for value in &mut *values {
-                *value = if *value < min { min } else { *value };
+                *value = unvectorised(if *value < min { min } else { *value });
             }
         }
         if max.to_bits() != f32::INFINITY.to_bits() {
             for value in values {
-                *value = if *value > max { max } else { *value };
+                *value = unvectorised(if *value > max { max } else { *value });
             }
         }
     }
