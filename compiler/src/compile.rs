@@ -13,7 +13,7 @@ use crate::{
     ir::{self, InputShapes},
     limits,
     lower::{self, Lowered, TOP},
-    memory,
+    memory, quantise,
     report::Report,
     schedule::{self, Aliases, Goal, Schedule},
     select,
@@ -84,7 +84,9 @@ fn canonical_form(graph: &ir::Graph, options: &Options) -> Result<ir::Graph> {
         return Err(error!("the model has no output").help("export or return at least one tensor"));
     }
     memory::check_width(graph)?;
-    let mut graph = canonicalise::run(graph)?;
+    // A graph that was built or parsed, rather than loaded, has not been through this stage yet.
+    let quantised = quantise::run(graph)?;
+    let mut graph = canonicalise::run(quantised.as_ref().unwrap_or(graph))?;
     if !canonicalise::is_bound(&graph) || options.input_shapes.is_some() {
         let bound = canonicalise::bind(&graph, InputShapes(options.input_shapes.as_deref()))?;
         graph = canonicalise::run(&bound)?;

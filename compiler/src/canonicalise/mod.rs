@@ -28,7 +28,7 @@ use crate::{
     Result,
     eval::{Budget, Interval},
     ir::Graph,
-    limits, quantise,
+    limits,
 };
 
 /// A guard against patterns that undo one another. The graph is correct after any round.
@@ -36,9 +36,6 @@ const MOST_ROUNDS: usize = 64;
 
 /// Applies every pattern until none applies, in nested graphs too.
 pub(crate) fn run(graph: &Graph) -> Result<Graph> {
-    // A graph that was built or parsed, rather than loaded, has not been through that stage yet.
-    let quantised = quantise::run(graph)?;
-    let graph = quantised.as_ref().unwrap_or(graph);
     let mut driver = Driver::default();
     driver.spare.0 += graph.constant_bytes().saturating_mul(limits::CONSTANT_GROWTH);
     driver.settle(graph)
