@@ -19,6 +19,7 @@ mod induction;
 mod ir;
 mod kernels;
 mod limits;
+mod list;
 mod load;
 mod lower;
 mod memory;

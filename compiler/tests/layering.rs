@@ -6,7 +6,7 @@ use proc_macro2::{TokenStream, TokenTree};
 
 /// Every module of the library. Each may use those of its own line and of earlier ones.
 const ORDER: &[&[&str]] = &[
-    &["error", "fixed_point", "limits", "options", "target", "wording", "ir"],
+    &["error", "fixed_point", "limits", "list", "options", "target", "wording", "ir"],
     &["eval"],
     &["induction"],
     &["import"],

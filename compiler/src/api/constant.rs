@@ -6,6 +6,7 @@ use crate::{
     ElementType, Result,
     error::ensure,
     ir::{Scalar, Tensor},
+    list::IntoList,
 };
 
 /// A tensor of known values, in row-major order. Cloning is cheap, and equality is bitwise.
@@ -86,7 +87,7 @@ impl Constant {
     pub fn to_vec<T: Element>(&self) -> Result<Vec<T>> {
         ensure!(T::TYPE == self.element(), "the elements are {}, not {}", self.element(), T::TYPE);
         let narrow = |scalar| T::narrow(sealed::Wide(scalar));
-        Ok(self.0.scalars().map(narrow).collect())
+        Ok(self.0.scalars().map(narrow).into_list())
     }
 }
 

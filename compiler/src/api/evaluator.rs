@@ -6,6 +6,7 @@ use super::{Constant, Graph};
 use crate::{
     Fault, Result, eval,
     ir::{self, NodeId, Tensor},
+    list::IntoList,
 };
 
 /// An operator of the source model, and one of its results.
@@ -48,7 +49,7 @@ impl<'a> Evaluator<'a> {
         inputs: &[Constant],
         observe: &mut dyn FnMut(NodeId, &[Tensor]),
     ) -> Result<Vec<Constant>> {
-        let inputs: Vec<_> = inputs.iter().map(|input| input.0.clone()).collect();
+        let inputs: Vec<_> = inputs.iter().map(|input| input.0.clone()).into_list();
         let (graph, faults) = (self.graph.ir(), &mut self.faults);
         faults.clear();
         let outputs = eval::trace(graph, &inputs, &mut self.states, &mut |step| {
@@ -58,7 +59,7 @@ impl<'a> Evaluator<'a> {
             }
             Ok(())
         })?;
-        Ok(outputs.into_iter().map(Constant).collect())
+        Ok(outputs.into_iter().map(Constant).into_list())
     }
 }
 

@@ -12,7 +12,9 @@ use super::{Constant, Port, Quantization, Type};
 use crate::{
     Error, Options, Result,
     error::{ensure, error},
-    ir, load,
+    ir,
+    list::IntoList,
+    load,
 };
 
 /// A function from input tensors to output tensors: an imported model, or one built by hand.
@@ -152,7 +154,7 @@ impl Graph {
             quantization: port.quantization.map(Quantization),
             value: self.wrap(value),
         };
-        ports.iter().zip(values).map(describe).collect()
+        ports.iter().zip(values).map(describe).into_list()
     }
 
     pub(crate) fn ir(&self) -> &ir::Graph {
@@ -178,7 +180,7 @@ impl Graph {
     }
 
     pub(super) fn wrap_all(&self, values: &[ir::Value]) -> Vec<Value> {
-        values.iter().map(|&value| self.wrap(value)).collect()
+        values.iter().map(|&value| self.wrap(value)).into_list()
     }
 
     /// What `value` stands for, if it is one of this graph's.
@@ -191,7 +193,7 @@ impl Graph {
     }
 
     pub(super) fn own_all(&self, values: &[Value]) -> Result<Vec<ir::Value>> {
-        values.iter().map(|&value| self.own(value)).collect()
+        values.iter().map(|&value| self.own(value)).into_list()
     }
 
     /// As [`own`](Self::own), for a builder that has to know every dimension.

@@ -7,6 +7,7 @@ use crate::{
     ElementType, Result,
     error::ensure,
     ir::{Op, PadAxis},
+    list::IntoList,
 };
 
 /// Shapes and movement.
@@ -57,7 +58,7 @@ impl Graph {
     /// Adds cells of the scalar `value`, as many `(before, after)` each axis as `widths` says.
     pub fn pad(&mut self, x: Value, widths: &[(usize, usize)], value: Value) -> Result<Value> {
         let axis = |&(low, high)| PadAxis { low, high, interior: 0 };
-        self.add(Op::Pad(widths.iter().map(axis).collect()), &[x, value])
+        self.add(Op::Pad(widths.iter().map(axis).into_list()), &[x, value])
     }
 
     /// A vector with zeros `before` and `after` it.

@@ -6,6 +6,7 @@ use crate::{
     eval,
     ir::InputShapes,
     ir::{Graph, Node, Op, Tensor, Type, Value},
+    list::IntoList,
 };
 
 /// Binds the unknown dimensions of the inputs, and infers every other shape again.
@@ -16,7 +17,7 @@ pub(crate) fn bind(graph: &Graph, input_shapes: InputShapes) -> Result<Graph> {
         let name = graph.inputs.get(index).map_or("", |port| &port.name);
         (name, graph.ty(parameter).clone())
     };
-    let declared: Vec<_> = graph.parameters().iter().enumerate().map(declare).collect();
+    let declared: Vec<_> = graph.parameters().iter().enumerate().map(declare).into_list();
     with_parameters(graph, &input_shapes.bind(&declared)?)
 }
 
@@ -42,7 +43,7 @@ fn resolve(new: &mut Graph, node: &Node, operands: &[Value], types: &[Type]) -> 
         Op::Parameter { index, .. } => vec![new.parameter(types[index].clone())?],
         Op::Shape(width) | Op::ShapeN(width) => {
             let shape = |&x| new.constant(Tensor::vector(width, new.dims(x).iter().copied()));
-            operands.iter().map(shape).collect()
+            operands.iter().map(shape).into_list()
         }
         Op::DynamicReshape => {
             let wanted = eval::constant(new, operands[1]).ok_or_else(|| {

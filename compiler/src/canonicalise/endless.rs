@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Result, error::error, ir::*, wording::thousands};
+use crate::{Result, error::error, ir::*, list::IntoList, wording::thousands};
 
 /// `graph` with no loop that lacks a limit. One that `max_trips` cuts short reports a fault.
 pub(crate) fn limit_loops(graph: Graph, max_trips: Option<usize>) -> Result<Graph> {
@@ -69,5 +69,5 @@ fn cut(graph: &mut Graph, spec: &Loop, limit: usize, operands: &[Value]) -> Resu
     let last = graph.add_multiple(Op::Loop(limited), &counting)?;
     let goes_on = graph.inline(condition, &[&last, &operands[spec.carried..]].concat())?[0];
     let has_ended = graph.unary(UnaryOp::Not, goes_on)?;
-    last[1..].iter().map(|&x| graph.require(x, has_ended, Fault::ReachedMaxTrips)).collect()
+    last[1..].iter().map(|&x| graph.require(x, has_ended, Fault::ReachedMaxTrips)).into_list()
 }

@@ -4,6 +4,7 @@ use super::{Rewriter, patterns::Chain};
 use crate::{
     eval::Interval,
     ir::{Node, NodeId, Op, Value},
+    list::IntoList,
 };
 
 pub(super) struct Facts {
@@ -41,7 +42,7 @@ impl Facts {
             unbound: false,
             touches_empty: false,
             fixed: fixed(r, node),
-            intervals: (0..node.types.len()).map(|number| interval(r, node, number)).collect(),
+            intervals: (0..node.types.len()).map(|number| interval(r, node, number)).into_list(),
             on_conv: matches!(node.op, Op::Conv(_)),
             conv_order: matches!(node.op, Op::Conv(_)),
             chain: None,

@@ -10,7 +10,10 @@ use super::{
     facts::Facts,
     patterns::{self, Pattern},
 };
-use crate::{Error, Result, error::error, eval::Interval, induction::Induction, ir::*, limits};
+use crate::{
+    Error, Result, error::error, eval::Interval, induction::Induction, ir::*, limits,
+    list::IntoList,
+};
 
 /// Patterns within patterns, beyond which a node waits for the next round. It bounds the stack.
 const MOST_DEPTH: usize = 24;
@@ -37,7 +40,7 @@ pub(super) struct Round {
 impl Round {
     pub fn new(old: &Graph, bounds: &[Interval]) -> Self {
         let live = old.live_nodes();
-        let mut uses: Vec<_> = old.nodes().map(|(_, node)| vec![0; node.types.len()]).collect();
+        let mut uses: Vec<_> = old.nodes().map(|(_, node)| vec![0; node.types.len()]).into_list();
         let operands = old.nodes().filter(|(id, _)| live[id.index()]);
         let operands = operands.flat_map(|(_, node)| node.operands.iter().copied());
         for value in operands.chain(old.roots()) {
@@ -171,17 +174,17 @@ impl<'a> Rewriter<'a> {
                 condition
                     .into_iter()
                     .chain([induction.parameters(spec.limit.saturating_sub(1))])
-                    .collect()
+                    .into_list()
             }
             Op::Case(branches) => {
-                vec![operands[1..].iter().map(|&x| self.interval(x)).collect(); branches.len()]
+                vec![operands[1..].iter().map(|&x| self.interval(x)).into_list(); branches.len()]
             }
             _ => vec![Vec::new(); op.subgraphs().len()],
         }
     }
 
     pub fn induction<'s>(&self, spec: &'s Loop, operands: &[Value]) -> Induction<'s> {
-        Induction { spec, operands: operands.iter().map(|&x| self.interval(x)).collect() }
+        Induction { spec, operands: operands.iter().map(|&x| self.interval(x)).into_list() }
     }
 
     /// The bounds that the caller of this graph gives its parameter `index`.

@@ -1,11 +1,11 @@
 //! Operations that combine many elements into each result.
 
 use super::{ScalarFunction, movement::along, scalar};
-use crate::{Result, ir::*};
+use crate::{Result, ir::*, list::IntoList};
 
 /// The flat index at which each result starts, and the offsets from there of its terms.
 fn starts_and_terms(dims: &[usize], axes: &[usize]) -> (Vec<usize>, Vec<usize>) {
-    let kept: Vec<_> = (0..dims.len()).filter(|axis| !axes.contains(axis)).collect();
+    let kept: Vec<_> = (0..dims.len()).filter(|axis| !axes.contains(axis)).into_list();
     (along(dims, &kept), along(dims, axes))
 }
 
@@ -28,7 +28,7 @@ pub(super) fn fold(
 ) -> Result<Vec<Tensor>> {
     let (inputs, initial) = operands.split_at(types.len());
     let (starts, terms) = starts_and_terms(inputs[0].dims(), axes);
-    let initial: Vec<_> = initial.iter().map(|tensor| tensor.get(0)).collect();
+    let initial: Vec<_> = initial.iter().map(|tensor| tensor.get(0)).into_list();
     let mut function = ScalarFunction::new(body);
     let accumulate = |start| {
         terms.iter().fold(initial.clone(), |mut arguments, term| {
@@ -36,11 +36,11 @@ pub(super) fn fold(
             function.call(&arguments).to_vec()
         })
     };
-    let results: Vec<_> = starts.into_iter().map(accumulate).collect();
+    let results: Vec<_> = starts.into_iter().map(accumulate).into_list();
     let column = |(number, ty): (usize, &Type)| {
         Tensor::new(ty.element, ty.dims(), results.iter().map(|all| all[number]))
     };
-    types.iter().enumerate().map(column).collect()
+    types.iter().enumerate().map(column).into_list()
 }
 
 pub(super) fn reduce_window(
@@ -57,11 +57,11 @@ pub(super) fn reduce_window(
             let position = index / output_steps[axis] % ty.dims()[axis];
             let inside =
                 (0..slide.size).filter_map(|tap| slide.cell(position, tap, x.dims()[axis]));
-            let offsets: Vec<_> = inside.map(|cell| cell * input_steps[axis]).collect();
+            let offsets: Vec<_> = inside.map(|cell| cell * input_steps[axis]).into_list();
             cells = cells
                 .iter()
                 .flat_map(|base| offsets.iter().map(move |offset| base + offset))
-                .collect();
+                .into_list();
         }
         let total = combine(step, wide, cells.iter().map(|&cell| x.get(cell)));
         let divide = if wide.is_float() { BinaryOp::Div } else { BinaryOp::DivRounded };
@@ -86,7 +86,7 @@ impl Factors {
         match a.element().is_float() {
             true => Self::Floats(a.floats(), b.floats()),
             false => Self::Ints(
-                a.ints().iter().map(|x| x.wrapping_sub(zero_point.into())).collect(),
+                a.ints().iter().map(|x| x.wrapping_sub(zero_point.into())).into_list(),
                 b.ints(),
             ),
         }
@@ -115,7 +115,7 @@ impl Factors {
 
 pub(super) fn dot(axes: &DotAxes, a: &Tensor, b: &Tensor, ty: &Type) -> Result<Tensor> {
     let pairs = |[left, right]: &[Vec<usize>; 2]| -> Vec<_> {
-        along(a.dims(), left).into_iter().zip(along(b.dims(), right)).collect()
+        along(a.dims(), left).into_iter().zip(along(b.dims(), right)).into_list()
     };
     let (factors, terms) = (Factors::new(a, b, 0), pairs(&axes.contracting));
     let rows = along(a.dims(), &axes.free(0, a.dims().len()));
@@ -136,7 +136,7 @@ pub(super) fn convolve(conv: &Conv, operands: &[Tensor], ty: &Type) -> Result<Te
     let (input, output, depth) = (x.dims(), ty.dims(), filter.dims()[3]);
     let [vertical, horizontal] = conv.window;
     let factors = Factors::new(x, filter, conv.zero_point);
-    let bias: Vec<_> = operands[2].scalars().collect();
+    let bias: Vec<_> = operands[2].scalars().into_list();
     let mut sums = Vec::with_capacity(ty.count());
     for pixel in 0..output[0] * output[1] * output[2] {
         let (image, y, x) =

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::{apply, work};
-use crate::{ir::*, limits};
+use crate::{ir::*, limits, list::IntoList};
 
 /// Work that is granted however much has gone before. It keeps the total linear in the nodes.
 const TRIFLE: u64 = 1 << 10;
@@ -48,7 +48,7 @@ impl Budget {
                 let dims = graph.dims(node.operands[0]).iter().copied();
                 vec![Tensor::vector(node.types[0].element, dims)]
             } else {
-                let operands: Vec<_> = node.operands.iter().map(|x| known[x].clone()).collect();
+                let operands: Vec<_> = node.operands.iter().map(|x| known[x].clone()).into_list();
                 // A run has to report a requirement that fails.
                 if matches!(node.op, Op::Require(_)) && operands[1].bytes().contains(&0) {
                     return None;

@@ -4,6 +4,7 @@ use crate::{
     eval::scalar,
     fixed_point::Multiplier,
     ir::{BinaryOp, ElementType, Graph, Node, Op, Picks, Requantize, Scalar, Value},
+    list::IntoList,
 };
 
 /// Elements in the longest constant whose bounds are looked for: a list of indices, not weights.
@@ -100,7 +101,7 @@ impl Interval {
                 Some(Self::new(0, ty.dims()[*axis].max(1) as i128 - 1).wrapped(element))
             }
             Op::Composite(layer) => layer.body(graph.types(&node.operands)).ok().map(|body| {
-                let operands: Vec<_> = node.operands.iter().map(|&x| operand(x)).collect();
+                let operands: Vec<_> = node.operands.iter().map(|&x| operand(x)).into_list();
                 Self::of_nodes(&body, &operands)[body.results[number].node.index()]
             }),
             Op::Reduce { op: BinaryOp::Add, .. } => {
@@ -116,7 +117,7 @@ impl Interval {
                 hull(&[number, inputs + number].map(|at| node.operands[at])).filter(|_| picks)
             }
             op if op.is_elementwise() => {
-                let operands: Vec<_> = node.operands.iter().map(|&x| operand(x)).collect();
+                let operands: Vec<_> = node.operands.iter().map(|&x| operand(x)).into_list();
                 Some(Self::elementwise(op, &operands, graph.element(node.operands[0]), element))
             }
             op => match op.properties().picks {
@@ -134,7 +135,7 @@ impl Interval {
             return Self::of(to);
         }
         if operands.iter().all(|operand| operand.low == operand.high) {
-            let arguments: Vec<_> = operands.iter().map(|x| Scalar::Int(x.low)).collect();
+            let arguments: Vec<_> = operands.iter().map(|x| Scalar::Int(x.low)).into_list();
             return Self::point(scalar::apply(op, &arguments, from).int());
         }
         match (op, operands) {

@@ -22,6 +22,7 @@ use crate::{
     Result,
     error::{bail, ensure},
     ir::*,
+    list::IntoList,
 };
 
 /// The value of each state before the first run.
@@ -30,7 +31,7 @@ pub(crate) fn initial_states(graph: &Graph) -> Vec<Tensor> {
         Op::State { initial, .. } => Some(initial.clone()),
         _ => None,
     };
-    graph.states().iter().filter_map(initial).collect()
+    graph.states().iter().filter_map(initial).into_list()
 }
 
 /// Runs a graph that has no state.
@@ -90,7 +91,7 @@ pub(crate) fn trace(
         values
             .iter()
             .map(|value| results[value.node.index()][value.result as usize].clone())
-            .collect()
+            .into_list()
     };
     for (id, node) in graph.nodes().filter(|(id, _)| live[id.index()]) {
         let operands = fetch(&results, &node.operands);
@@ -135,7 +136,7 @@ fn apply_observed(
         Op::Parameter { .. } | Op::State { .. } => bail!("a {} has no value of its own", op.name()),
         Op::Constant(tensor) => tensor.clone(),
         Op::Shape(width) | Op::ShapeN(width) => {
-            return Ok(operands.iter().map(|x| shape(*width, x)).collect());
+            return Ok(operands.iter().map(|x| shape(*width, x)).into_list());
         }
         Op::DynamicReshape => {
             operands[0].reshape(&resolve_dims(&operands[1].ints(), operands[0].count())?)?
@@ -154,7 +155,7 @@ fn apply_observed(
         Op::Fusion(body) => return trace(body, operands, &mut Vec::new(), observe),
         Op::Fold { axes, body } => return contraction::fold(axes, body, operands, types),
         Op::Composite(layer) => {
-            let body = layer.body(operands.iter().map(|x| x.ty().clone()).collect())?;
+            let body = layer.body(operands.iter().map(|x| x.ty().clone()).into_list())?;
             return call(&body, operands);
         }
         Op::Unary(_)
@@ -191,7 +192,8 @@ fn apply_observed(
 
 /// The dimensions that a reshape of `count` elements asks for, where one may be −1 for the rest.
 pub(crate) fn resolve_dims(wanted: &[i64], count: usize) -> Result<Vec<usize>> {
-    let mut dims: Vec<_> = wanted.iter().map(|&size| usize::try_from(size).unwrap_or(1)).collect();
+    let mut dims: Vec<_> =
+        wanted.iter().map(|&size| usize::try_from(size).unwrap_or(1)).into_list();
     let product =
         |dims: &[usize]| dims.iter().fold(1usize, |product, &size| product.saturating_mul(size));
     let mut open = (0..wanted.len()).filter(|&axis| wanted[axis] < 0);
@@ -214,7 +216,7 @@ fn elementwise(op: &Op, operands: &[Tensor], element: ElementType) -> Result<Ten
     };
     Type::new(element, dims.clone()).check_size()?;
     let sources: Vec<_> =
-        operands.iter().map(|x| movement::broadcast_indices(x.dims(), &dims)).collect();
+        operands.iter().map(|x| movement::broadcast_indices(x.dims(), &dims)).into_list();
     let mut arguments = vec![Scalar::Int(0); operands.len()];
     let results = (0..dims.iter().product()).map(|index: usize| {
         for (number, operand) in operands.iter().enumerate() {

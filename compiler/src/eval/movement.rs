@@ -1,7 +1,7 @@
 //! Operations that move elements without computing on them.
 
 use super::scalar;
-use crate::{Result, ir::*};
+use crate::{Result, ir::*, list::IntoList};
 
 /// For each element of a tensor of shape `dims`, in order: `Σ offset(axis, position along it)`.
 pub(super) fn indices(dims: &[usize], offset: impl Fn(usize, usize) -> usize) -> Vec<usize> {
@@ -10,7 +10,7 @@ pub(super) fn indices(dims: &[usize], offset: impl Fn(usize, usize) -> usize) ->
     }
     let mut indices = vec![0];
     for (axis, &size) in dims.iter().enumerate() {
-        let offsets: Vec<_> = (0..size).map(|position| offset(axis, position)).collect();
+        let offsets: Vec<_> = (0..size).map(|position| offset(axis, position)).into_list();
         let mut deeper = Vec::with_capacity(indices.len() * size);
         for base in indices {
             for offset in &offsets {
@@ -25,7 +25,7 @@ pub(super) fn indices(dims: &[usize], offset: impl Fn(usize, usize) -> usize) ->
 /// The flat indices that walk `axes` of a tensor of shape `dims`, with its other axes at 0.
 pub(super) fn along(dims: &[usize], axes: &[usize]) -> Vec<usize> {
     let steps = strides(dims);
-    let sizes: Vec<_> = axes.iter().map(|&axis| dims[axis]).collect();
+    let sizes: Vec<_> = axes.iter().map(|&axis| dims[axis]).into_list();
     indices(&sizes, |number, position| position * steps[axes[number]])
 }
 
@@ -130,7 +130,7 @@ fn scatter(
     updates: &Tensor,
 ) -> Result<Tensor> {
     let length: usize = x.dims()[1..].iter().product();
-    let mut cells: Vec<_> = x.scalars().collect();
+    let mut cells: Vec<_> = x.scalars().into_list();
     for (number, row) in rows.scalars().enumerate() {
         let Some(row) = usize::try_from(row.int()).ok().filter(|&row| row < x.dims()[0]) else {
             continue;

@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::kinds::{Kind, kind, reads_per_element, view_offset, wants_kernel};
-use crate::ir::*;
+use crate::{ir::*, list::IntoList};
 
 /// Places in the generated code at which one cheap operation may be repeated.
 const MOST_COPIES: usize = 4;
@@ -131,7 +131,7 @@ pub(super) fn members(
     }
     decisions[first_decision..].reverse();
     let fused = planner.nests.into_iter().filter(|(_, nest)| !nest.members.is_empty());
-    fused.map(|(root, nest)| (root, nest.members.into_iter().rev().collect())).collect()
+    fused.map(|(root, nest)| (root, nest.members.into_iter().rev().into_list())).collect()
 }
 
 fn roles(graph: &Graph, live: &[bool]) -> Vec<Role> {
@@ -157,7 +157,7 @@ fn roles(graph: &Graph, live: &[bool]) -> Vec<Role> {
     let mut roles = vec![Role::Alone; graph.node_count()];
     for (id, _) in graph.nodes().filter(|(_, node)| kind(graph, node) == Kind::Reduction) {
         let chain: Vec<_> =
-            std::iter::successors(Some(id), continuation).take(MOST_MEMBERS / 4).collect();
+            std::iter::successors(Some(id), continuation).take(MOST_MEMBERS / 4).into_list();
         let size = |&position: &usize| graph.node(chain[position]).types[0].element.size();
         let tail = (0..chain.len()).rev().min_by_key(size).unwrap_or(0);
         chain[..tail].iter().for_each(|link| roles[link.index()] = Role::Glued);
@@ -225,12 +225,12 @@ impl Planner<'_> {
     /// A conversion to a wider type, perhaps with an offset or a scale applied after it.
     fn only_widens(&self, node: &Node) -> bool {
         let widens = |node: &Node| matches!(node.op, Op::Convert(to) if to.size() > self.graph.element(node.operands[0]).size());
-        let operands: Vec<_> = self.variable_operands(node).collect();
+        let operands: Vec<_> = self.variable_operands(node).into_list();
         widens(node) || matches!(operands[..], [only] if widens(self.graph.node(only.node)))
     }
 
     fn reads_more_than_it_gives(&self, node: &Node) -> bool {
-        let mut operands: Vec<_> = self.variable_operands(node).collect();
+        let mut operands: Vec<_> = self.variable_operands(node).into_list();
         operands.dedup();
         let read: usize = operands.iter().map(|&operand| self.graph.ty(operand).bytes()).sum();
         read >= 2 * node.types[0].bytes()
@@ -280,7 +280,7 @@ impl Planner<'_> {
             .into_iter()
             .filter(|value| self.read.contains(value))
             .map(site)
-            .collect()
+            .into_list()
     }
 
     /// Where operand number `position` of node `id` is needed, if the node is needed at `sites`.
@@ -302,6 +302,6 @@ impl Planner<'_> {
                 _ => site.allowance,
             },
         };
-        sites.iter().enumerate().map(operand_site).collect()
+        sites.iter().enumerate().map(operand_site).into_list()
     }
 }

@@ -17,7 +17,7 @@ use std::{
 pub(crate) use decide::Decision;
 pub(crate) use kinds::{is_contiguous_concatenation, view_offset};
 
-use crate::{Result, ir::*};
+use crate::{Result, ir::*, list::IntoList};
 
 /// Fuses a canonical graph and the bodies of its loops and cases, and records each decision.
 pub(crate) fn run(graph: &Graph, decisions: &mut Vec<Decision>) -> Result<Graph> {
@@ -27,7 +27,7 @@ pub(crate) fn run(graph: &Graph, decisions: &mut Vec<Decision>) -> Result<Graph>
     let mut fused = Graph::for_pass();
     let mut copies: HashMap<Value, Value> = HashMap::new();
     let copied = |copies: &HashMap<_, _>, values: &[Value]| {
-        values.iter().map(|value| copies[value]).collect::<Vec<_>>()
+        values.iter().map(|value| copies[value]).into_list::<Vec<_>>()
     };
     for (id, node) in graph.nodes().filter(|(id, _)| !inside.contains(id)) {
         fused.origin = node.origin.clone();
@@ -74,7 +74,7 @@ fn fusion(graph: &Graph, root: Value, inside: &[NodeId]) -> Result<(Op, Vec<Valu
             }
         }
         body.origin = node.origin.clone();
-        let arguments: Vec<_> = node.operands.iter().map(|operand| copies[operand]).collect();
+        let arguments: Vec<_> = node.operands.iter().map(|operand| copies[operand]).into_list();
         let results = body.add_multiple(node.op.clone(), &arguments)?;
         copies.extend(graph.values(id).into_iter().zip(results));
     }

@@ -9,6 +9,7 @@ use super::{nest, number, signed};
 use crate::{
     Math,
     kernels::{Descriptor, Weights},
+    list::IntoList,
     lower::{Access, Job, JobId, Lowered, Work},
     memory::{Action, Place, Plan, PlannedCall, Sequence},
 };
@@ -74,7 +75,7 @@ impl<'a> Kernels<'a> {
 
     /// What profiles and self-tests call each kernel.
     pub fn names(&self) -> Vec<String> {
-        self.calls.iter().map(|call| name(self.job(call))).collect()
+        self.calls.iter().map(|call| name(self.job(call))).into_list()
     }
 
     pub fn definitions(&self, weights: &mut Weights, math: Math) -> Definitions {
@@ -133,7 +134,7 @@ fn name(job: &Job) -> String {
     const LONGEST: usize = 48;
     let Job { origins, result, .. } = job;
     let operators: Vec<_> =
-        origins.iter().map(|origin| format!("{} {}", origin.index, origin.operator)).collect();
+        origins.iter().map(|origin| format!("{} {}", origin.index, origin.operator)).into_list();
     let operators = match &operators[..] {
         [] => result.as_ref().map_or("copy", |result| result.graph.op(result.value).name()).into(),
         [first, _, _, _, .., last] => format!("{first} + … + {last}"),

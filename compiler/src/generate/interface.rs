@@ -8,7 +8,7 @@ use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 
 use super::{Code, number, ports::Port};
-use crate::{ir::ElementType, wording::thousands};
+use crate::{ir::ElementType, list::IntoList, wording::thousands};
 
 /// One item by itself, and any other number as a tuple.
 fn bundle<T: ToTokens>(items: impl IntoIterator<Item = T>) -> TokenStream {
@@ -19,12 +19,12 @@ fn bundle<T: ToTokens>(items: impl IntoIterator<Item = T>) -> TokenStream {
 }
 
 fn variables(ports: &[Port]) -> Vec<&Ident> {
-    ports.iter().map(|port| &port.variable).collect()
+    ports.iter().map(|port| &port.variable).into_list()
 }
 
 /// Variables for the ports' own bytes, where the others hold the caller's.
 fn places(ports: &[Port]) -> Vec<Ident> {
-    ports.iter().map(|port| format_ident!("{}_place", port.variable)).collect()
+    ports.iter().map(|port| format_ident!("{}_place", port.variable)).into_list()
 }
 
 /// `prefix` in front of each port's `array`.
@@ -33,7 +33,7 @@ fn types(
     prefix: &TokenStream,
     array: fn(&Port) -> TokenStream,
 ) -> Vec<TokenStream> {
-    ports.iter().map(array).map(|array| quote!(#prefix #array)).collect()
+    ports.iter().map(array).map(|array| quote!(#prefix #array)).into_list()
 }
 
 impl Code {
@@ -181,7 +181,7 @@ impl Code {
         let [shared, unique] =
             [quote!(&), quote!(&mut)].map(|prefix| types(&self.inputs, &prefix, Port::array));
         let output = bundle(types(&self.outputs, &quote!(&), Port::array));
-        let mut by_offset: Vec<_> = self.inputs.iter().collect();
+        let mut by_offset: Vec<_> = self.inputs.iter().into_list();
         by_offset.sort_by_key(|port| (port.offset, port.ty.bytes()));
         let (takes, finish) = (by_offset.into_iter().map(Port::take), self.lifecycle.finish());
         quote! {
@@ -217,7 +217,7 @@ impl Code {
 
     fn run_named(&self, inputs: &Ident, outputs: &Ident) -> TokenStream {
         let [given, made] = [&self.inputs, &self.outputs]
-            .map(|ports| ports.iter().map(|port| &port.field).collect::<Vec<_>>());
+            .map(|ports| ports.iter().map(|port| &port.field).into_list::<Vec<_>>());
         let names = variables(&self.outputs);
         let lifetime = (!given.is_empty()).then(|| quote!(<'_>));
         let pattern = bundle(&names);

@@ -16,6 +16,7 @@ use crate::{
     Math,
     ir::ElementType,
     kernels::Weights,
+    list::IntoList,
     lower::{Access, nest::*},
     memory::{Place, PlannedCall},
 };
@@ -212,7 +213,7 @@ impl Writer<'_> {
                 scalar::convert(&quote!(((#index) as i32)), ElementType::I32, *element)
             }
             Expression::Apply(op, arguments, element) => {
-                let arguments: Vec<_> = arguments.iter().copied().map(local_name).collect();
+                let arguments: Vec<_> = arguments.iter().copied().map(local_name).into_list();
                 scalar::apply(op, &arguments, *element, self.math)
             }
         }

@@ -6,7 +6,10 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 
 use super::{number, scalar};
-use crate::ir::{self, ElementType, Graph, Quantization, Type, Value};
+use crate::{
+    ir::{self, ElementType, Graph, Quantization, Type, Value},
+    list::IntoList,
+};
 
 pub(super) struct Port {
     pub name: String,
@@ -44,13 +47,15 @@ pub(super) fn list(
         let offset = if ty.count() == 0 { 0 } else { offsets[index] };
         Port { name, field: format_ident!("{field}"), variable, ty, quantization, offset }
     };
-    values.iter().enumerate().map(port).collect()
+    values.iter().enumerate().map(port).into_list()
 }
 
 /// The letters and digits of `name` in lower case, with `_` for each run of anything else.
 fn field_name(name: &str, side: &str) -> Option<String> {
-    let words: Vec<_> =
-        name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let words: Vec<_> = name
+        .split(|c: char| !c.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .into_list();
     let field = words.join("_").to_ascii_lowercase();
     Some(match field.chars().next()? {
         '0'..='9' => format!("{side}_{field}"),

@@ -12,7 +12,7 @@ use super::{
     ports::Port,
     scalar,
 };
-use crate::{Math, Result, error::error, eval, ir::*, kernels::Weights, limits};
+use crate::{Math, Result, error::error, eval, ir::*, kernels::Weights, limits, list::IntoList};
 
 /// What the evaluator spends on a node beside its arithmetic, in scalar operations.
 const NODE_WORK: u64 = 64;
@@ -34,7 +34,7 @@ pub(super) fn stored(weights: &Weights, readers: &[usize]) -> Vec<TokenStream> {
         let (kernel, sum) = (number(kernel), byte_sum(bytes));
         quote!(rt::Stored { kernel: #kernel, bytes: &#name.0, sum: #sum })
     };
-    readers.iter().enumerate().map(entry).collect()
+    readers.iter().enumerate().map(entry).into_list()
 }
 
 /// Every weight is odd, so a change to any one byte changes the sum.
@@ -118,7 +118,7 @@ fn sums(graph: &Graph, inputs: &[Port]) -> Result<HashMap<(*const Graph, Value),
     let tensor = |Port { ty, .. }: &Port| {
         Tensor::new(ty.element, ty.dims(), (0..ty.count()).map(|_| noise(ty.element)))
     };
-    let inputs = inputs.iter().map(tensor).collect::<Result<Vec<_>>>()?;
+    let inputs = inputs.iter().map(tensor).into_list::<Result<Vec<_>>>()?;
 
     let (mut all, mut is_inexact, mut work) = (HashMap::<_, Checksums>::new(), false, 0);
     eval::trace(

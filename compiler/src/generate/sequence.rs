@@ -5,6 +5,7 @@ use quote::quote;
 
 use super::{calls::Kernels, number};
 use crate::{
+    list::IntoList,
     lower::Work,
     memory::{Action, PlannedCall, Sequence, Shift},
 };
@@ -55,7 +56,7 @@ fn cell(kernels: &Kernels, element: TokenStream, offset: usize) -> TokenStream {
 
 fn whole(kernels: &Kernels, call: &PlannedCall) -> TokenStream {
     let job = kernels.job(call);
-    let nested: Vec<_> = call.nested.iter().map(|sequence| body(kernels, sequence)).collect();
+    let nested: Vec<_> = call.nested.iter().map(|sequence| body(kernels, sequence)).into_list();
     match (&job.work, nested.split_last()) {
         (Work::Copy, _) => copied(kernels, call).map(shift).unwrap_or_default(),
         (Work::Loop { limit, .. }, Some((body, condition))) => {

@@ -5,6 +5,7 @@ use quote::quote;
 
 use super::{calls::Kernels, number, sequence::copied};
 use crate::{
+    list::IntoList,
     lower::Work,
     memory::{Action, PlannedCall, Sequence, Shift},
 };
@@ -15,7 +16,7 @@ const SLICE_CYCLES: u64 = 50_000;
 pub(super) fn table(kernels: &Kernels, sequence: &Sequence) -> Vec<TokenStream> {
     let mut table = Listing { kernels, entries: Vec::new() };
     table.sequence(sequence);
-    table.entries.into_iter().map(|entry| quote!(rt::Instruction::#entry)).collect()
+    table.entries.into_iter().map(|entry| quote!(rt::Instruction::#entry)).into_list()
 }
 
 struct Listing<'a> {
@@ -92,7 +93,7 @@ impl Listing<'_> {
     /// The last branch comes first, since it is the one to fall into.
     fn case(&mut self, call: &PlannedCall) {
         let index = number(call.reads[0].offset());
-        let tests: Vec<_> = call.nested[1..].iter().map(|_| self.reserve()).collect();
+        let tests: Vec<_> = call.nested[1..].iter().map(|_| self.reserve()).into_list();
         let mut exits = Vec::new();
         for (value, branch) in call.nested.iter().enumerate().rev() {
             if let Some(&test) = tests.get(value) {

@@ -7,6 +7,7 @@ use crate::{
     eval::{self, Interval},
     induction::Induction,
     ir::{Graph, Loop, Op, Tensor, Value},
+    list::IntoList,
 };
 
 /// Appends a loop without a limit, which canonicalisation then finds, and gives its results.
@@ -26,7 +27,7 @@ pub(super) fn repeat_while(
         let number = is_number.then(|| eval::constant(graph, x)).flatten();
         number.map_or(Interval::of(graph.element(x)), |it| Interval::point(it.get(0).int()))
     };
-    let induction = Induction { spec: &spec, operands: operands.iter().map(bounds).collect() };
+    let induction = Induction { spec: &spec, operands: operands.iter().map(bounds).into_list() };
     let Some(trips) = induction
         .trips()
         .filter(|trips| trips.is_exact && trips.at_most <= Loop::MOST_TRIPS as i128)

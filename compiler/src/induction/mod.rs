@@ -9,6 +9,7 @@ pub(crate) use trips::Trips;
 use crate::{
     eval::Interval,
     ir::{Loop, Op, Value},
+    list::IntoList,
 };
 
 /// An integer that is `start + step · trip`.
@@ -61,7 +62,7 @@ impl Induction<'_> {
             _ => Interval::of(body.element(parameter)),
         };
         let operands = body.parameters()[1..].iter().enumerate().map(bounds);
-        [Interval::new(0, last)].into_iter().chain(operands).collect()
+        [Interval::new(0, last)].into_iter().chain(operands).into_list()
     }
 
     /// The counter that a parameter of the loop's graphs is.

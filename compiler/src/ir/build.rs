@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::*;
-use crate::{Result, error::ensure, fixed_point::Multiplier};
+use crate::{Result, error::ensure, fixed_point::Multiplier, list::IntoList};
 
 impl Graph {
     /// A graph of parameters of the given types, and of whatever `build` makes of them.
@@ -18,7 +18,7 @@ impl Graph {
 
     fn with_parameters(types: &mut dyn Iterator<Item = Type>) -> Result<(Self, Vec<Value>)> {
         let mut graph = Self::default();
-        let parameters = types.map(|ty| graph.parameter(ty)).collect::<Result<_>>()?;
+        let parameters = types.map(|ty| graph.parameter(ty)).into_list::<Result<_>>()?;
         Ok((graph, parameters))
     }
 
@@ -142,7 +142,7 @@ impl Graph {
             return Ok(x);
         }
         let mut axes: Vec<_> =
-            self.dims(x).iter().map(|&size| SliceAxis { start: 0, size, stride: 1 }).collect();
+            self.dims(x).iter().map(|&size| SliceAxis { start: 0, size, stride: 1 }).into_list();
         axes[axis] = SliceAxis { start, size, stride: 1 };
         self.add(Op::Slice(axes), &[x])
     }

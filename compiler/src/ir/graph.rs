@@ -13,6 +13,7 @@ use super::{
 use crate::{
     Error, Result,
     error::{ensure, error},
+    list::IntoList,
 };
 
 /// A node's position in its graph.
@@ -143,7 +144,7 @@ impl Graph {
             "an operand of {} is not in this graph",
             op.name()
         );
-        let types: Vec<_> = operands.iter().map(|&value| self.ty(value)).collect();
+        let types: Vec<_> = operands.iter().map(|&value| self.ty(value)).into_list();
         infer::result_types(op, &types)
     }
 
@@ -167,7 +168,7 @@ impl Graph {
 
     /// The results of a node.
     pub fn values(&self, id: NodeId) -> Vec<Value> {
-        (0..self.node(id).types.len()).map(|number| id.result(number)).collect()
+        (0..self.node(id).types.len()).map(|number| id.result(number)).into_list()
     }
 
     pub fn parameters(&self) -> &[Value] {
@@ -198,7 +199,7 @@ impl Graph {
     }
 
     pub fn types(&self, values: &[Value]) -> Vec<Type> {
-        values.iter().map(|&value| self.ty(value).clone()).collect()
+        values.iter().map(|&value| self.ty(value).clone()).into_list()
     }
 
     pub fn element(&self, value: Value) -> ElementType {
@@ -316,7 +317,7 @@ impl Copies {
     }
 
     pub fn of(&self, values: &[Value]) -> Vec<Value> {
-        values.iter().map(|value| self.0[value.node.index()][value.result as usize]).collect()
+        values.iter().map(|value| self.0[value.node.index()][value.result as usize]).into_list()
     }
 }
 

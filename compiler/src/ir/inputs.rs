@@ -4,6 +4,7 @@ use crate::{
     Result,
     error::error,
     ir::{Shape, Type},
+    list::IntoList,
 };
 
 /// The user's `input_shapes` option, if it was given.
@@ -33,7 +34,7 @@ impl InputShapes<'_> {
             };
             bound.and_then(|ty| ty.check_size().map(|()| ty)).map_err(|error| error.at(place))
         };
-        declared.iter().enumerate().map(bind).collect()
+        declared.iter().enumerate().map(bind).into_list()
     }
 }
 

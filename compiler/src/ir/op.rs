@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Composite, ElementType, Graph, Scalar, Tensor, Type, element::named_enum};
-use crate::fixed_point::Rounding;
+use crate::{fixed_point::Rounding, list::IntoList};
 
 /// Operands are listed in parentheses. Elementwise operands broadcast by NumPy's rule.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -123,8 +123,8 @@ impl Op {
     pub fn subgraphs(&self) -> Vec<&Arc<Graph>> {
         match self {
             Self::Map(body) | Self::Fold { body, .. } | Self::Fusion(body) => vec![body],
-            Self::Loop(Loop { condition, body, .. }) => condition.iter().chain([body]).collect(),
-            Self::Case(branches) => branches.iter().collect(),
+            Self::Loop(Loop { condition, body, .. }) => condition.iter().chain([body]).into_list(),
+            Self::Case(branches) => branches.iter().into_list(),
             _ => Vec::new(),
         }
     }
@@ -134,9 +134,9 @@ impl Op {
         match self {
             Self::Map(body) | Self::Fold { body, .. } | Self::Fusion(body) => vec![body],
             Self::Loop(Loop { condition, body, .. }) => {
-                condition.iter_mut().chain([body]).collect()
+                condition.iter_mut().chain([body]).into_list()
             }
-            Self::Case(branches) => branches.iter_mut().collect(),
+            Self::Case(branches) => branches.iter_mut().into_list(),
             _ => Vec::new(),
         }
     }
@@ -352,7 +352,7 @@ impl DotAxes {
         let is_free = |axis: &usize| {
             !self.batch[side].contains(axis) && !self.contracting[side].contains(axis)
         };
-        (0..rank).filter(is_free).collect()
+        (0..rank).filter(is_free).into_list()
     }
 }
 

@@ -7,7 +7,7 @@ use std::{
 };
 
 use super::{ElementType, Scalar, Type};
-use crate::{Result, error::ensure};
+use crate::{Result, error::ensure, list::IntoList};
 
 /// Little-endian elements in row-major order. Cloning shares them, and equality is bitwise.
 #[derive(Clone, PartialEq, Eq)]
@@ -126,13 +126,13 @@ impl Tensor {
     pub fn ints(&self) -> Vec<i64> {
         match self.element() {
             // Weights come this way, and this crate runs unoptimised.
-            ElementType::I8 => self.bytes.iter().map(|&byte| byte as i8 as i64).collect(),
-            _ => self.scalars().map(|scalar| scalar.int() as i64).collect(),
+            ElementType::I8 => self.bytes.iter().map(|&byte| byte as i8 as i64).into_list(),
+            _ => self.scalars().map(|scalar| scalar.int() as i64).into_list(),
         }
     }
 
     pub fn floats(&self) -> Vec<f64> {
-        self.scalars().map(Scalar::float).collect()
+        self.scalars().map(Scalar::float).into_list()
     }
 
     /// The one value that fills this tensor, if there is one.
@@ -148,7 +148,7 @@ impl Hash for Tensor {
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.ty.hash(state);
         let stride = (self.bytes.len() / 64) | 1;
-        state.write(&self.bytes.iter().step_by(stride).copied().collect::<Vec<_>>());
+        state.write(&self.bytes.iter().step_by(stride).copied().into_list::<Vec<_>>());
     }
 }
 

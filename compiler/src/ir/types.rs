@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::ElementType;
-use crate::{Result, error::ensure, limits};
+use crate::{Result, error::ensure, limits, list::IntoList};
 
 /// What is known of a tensor's dimensions.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -17,13 +17,13 @@ pub(crate) enum Shape {
 impl Shape {
     /// `Static` if every dimension is known, otherwise `Partial`.
     pub fn ranked(dims: Vec<Option<usize>>) -> Self {
-        dims.iter().copied().collect::<Option<_>>().map_or(Self::Partial(dims), Self::Static)
+        dims.iter().copied().into_list::<Option<_>>().map_or(Self::Partial(dims), Self::Static)
     }
 
     /// The dimensions, if the rank is known.
     pub fn known(&self) -> Option<Vec<Option<usize>>> {
         match self {
-            Self::Static(dims) => Some(dims.iter().copied().map(Some).collect()),
+            Self::Static(dims) => Some(dims.iter().copied().map(Some).into_list()),
             Self::Partial(dims) => Some(dims.clone()),
             Self::Unranked => None,
         }
@@ -86,7 +86,7 @@ impl Type {
 
     /// Whether a reduction along `axes` can take a row at a time: they come before all others.
     pub fn is_reduced_by_rows(&self, axes: &[usize]) -> bool {
-        let long: Vec<_> = (0..self.dims().len()).filter(|&axis| self.dims()[axis] > 1).collect();
+        let long: Vec<_> = (0..self.dims().len()).filter(|&axis| self.dims()[axis] > 1).into_list();
         long.len() >= 2 && axes.contains(&long[0]) && long.is_sorted_by_key(|it| !axes.contains(it))
     }
 
@@ -159,7 +159,7 @@ impl fmt::Display for Type {
         let size = |size: Option<usize>| size.map_or("?".into(), |size| size.to_string());
         match self.shape.known() {
             Some(dims) => {
-                let dims: Vec<_> = dims.into_iter().map(size).collect();
+                let dims: Vec<_> = dims.into_iter().map(size).into_list();
                 write!(f, "{}[{}]", self.element, dims.join(","))
             }
             None => write!(f, "{}[*]", self.element),

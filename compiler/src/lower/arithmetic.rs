@@ -5,6 +5,7 @@ use crate::{
     fixed_point::Rounding,
     ir::{ElementType::*, *},
     kernels::{Arithmetic, Requantization},
+    list::IntoList,
 };
 
 impl Task {
@@ -39,7 +40,7 @@ impl Task {
     ) -> Vec<(Arithmetic, Value)> {
         let ending_with = |output| Arithmetic::Int8 {
             filter: signed_bytes(filter),
-            bias: bias.ints().into_iter().map(|bias| bias as i32).collect(),
+            bias: bias.ints().into_iter().map(|bias| bias as i32).into_list(),
             input_zero_point,
             output,
         };
@@ -83,9 +84,9 @@ impl Task {
 }
 
 fn signed_bytes(tensor: &Tensor) -> Vec<i8> {
-    tensor.bytes().iter().map(|&byte| byte as i8).collect()
+    tensor.bytes().iter().map(|&byte| byte as i8).into_list()
 }
 
 fn floats(tensor: &Tensor) -> Vec<f32> {
-    tensor.bytes().as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect()
+    tensor.bytes().as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).into_list()
 }

@@ -14,6 +14,7 @@ use crate::{
     Error, Options, Result,
     error::error,
     fuse,
+    list::IntoList,
     select::{self, Selection, Traversal},
 };
 
@@ -23,16 +24,16 @@ pub(crate) fn run(graph: &Arc<Graph>, options: &Options) -> Result<Lowered> {
     let mut builder = Builder { lowered, options, region: TOP };
     builder.lowered.regions.push(Region::default());
     let inputs: Vec<_> =
-        graph.parameters().iter().map(|&input| builder.buffer(graph.ty(input))).collect();
+        graph.parameters().iter().map(|&input| builder.buffer(graph.ty(input))).into_list();
     for initial in crate::eval::initial_states(graph) {
         let view = builder.buffer(initial.ty());
         builder.lowered.buffers[view.buffer].owner = None;
         builder.lowered.states.push((view, initial));
     }
-    let states: Vec<_> = builder.lowered.states.iter().map(|state| state.0).collect();
+    let states: Vec<_> = builder.lowered.states.iter().map(|state| state.0).into_list();
     let roots = builder.graph(graph, &inputs)?;
     let (results, next_states) = roots.split_at(graph.results.len());
-    let outputs: Vec<_> = results.iter().map(|&result| builder.detach(result, &states)).collect();
+    let outputs: Vec<_> = results.iter().map(|&result| builder.detach(result, &states)).into_list();
     builder.write_back(next_states, &states);
     builder.lowered.regions[TOP].inputs = inputs;
     builder.lowered.regions[TOP].outputs = [outputs, states].concat();
@@ -75,7 +76,7 @@ impl Builder<'_> {
     /// Adds the job that does `task`.
     pub fn job(&mut self, task: &Task, work: Work, rows: usize, reads: Vec<Access>, write: Access) {
         let origin = |value: Value| task.graph.node(value.node).origin.clone();
-        let mut origins: Vec<_> = task.nodes().into_iter().filter_map(origin).collect();
+        let mut origins: Vec<_> = task.nodes().into_iter().filter_map(origin).into_list();
         origins.sort();
         origins.dedup();
         let result = Some(Computed { graph: task.graph.clone(), value: task.root });
@@ -114,7 +115,7 @@ impl Builder<'_> {
     pub fn write_back(&mut self, sources: &[View], targets: &[View]) {
         let pairs = sources.iter().zip(targets).filter(|(source, target)| source != target);
         let pairs: Vec<_> =
-            pairs.map(|(&source, &target)| (self.detach(source, targets), target)).collect();
+            pairs.map(|(&source, &target)| (self.detach(source, targets), target)).into_list();
         pairs.into_iter().for_each(|(source, target)| self.copy(source, target));
     }
 
@@ -155,11 +156,11 @@ impl Builder<'_> {
                 Op::Parameter { index, .. } => vec![Leaf::Memory(parameters[*index])],
                 Op::State { index, .. } => vec![Leaf::Memory(self.lowered.states[*index].0)],
                 Op::Constant(tensor) => vec![Leaf::Constant(tensor.clone())],
-                _ => self.node(graph, id, &known, &read)?.into_iter().map(Leaf::Memory).collect(),
+                _ => self.node(graph, id, &known, &read)?.into_iter().map(Leaf::Memory).into_list(),
             };
             known.extend(graph.values(id).into_iter().zip(results));
         }
-        Ok(graph.roots().map(|root| self.view(graph, root, &known)).collect())
+        Ok(graph.roots().map(|root| self.view(graph, root, &known)).into_list())
     }
 
     /// Lowers those results of node `id` that are `read`, from the `known` values before it.
@@ -172,7 +173,7 @@ impl Builder<'_> {
     ) -> Result<Vec<View>> {
         let node = graph.node(id);
         let operand_views = |builder: &mut Self| -> Vec<_> {
-            node.operands.iter().map(|&operand| builder.view(graph, operand, known)).collect()
+            node.operands.iter().map(|&operand| builder.view(graph, operand, known)).into_list()
         };
         // `names` are what `graph` calls the node's operands.
         let task = |graph: &Arc<Graph>, root, names: &[Value]| {
@@ -227,7 +228,7 @@ impl Builder<'_> {
                     true => self.compute(task(graph, value, &node.operands)),
                     false => self.buffer_of(0),
                 };
-                return Ok(graph.values(id).into_iter().map(compute).collect());
+                return Ok(graph.values(id).into_iter().map(compute).into_list());
             }
         };
         Ok(vec![only])
@@ -243,7 +244,7 @@ impl Builder<'_> {
             Traversal::Accumulating => Access::whole(output),
             Traversal::InPlace | Traversal::Apart => Access::by_rows(output, rows),
         };
-        self.job(task, Work::Kernel(offers), rows, operands.iter().map(read).collect(), write);
+        self.job(task, Work::Kernel(offers), rows, operands.iter().map(read).into_list(), write);
         output
     }
 

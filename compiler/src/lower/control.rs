@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use super::{builder::Builder, *};
-use crate::Result;
+use crate::{Result, list::IntoList};
 
 impl Builder<'_> {
     pub fn repeat(&mut self, node: &Node, spec: &Loop, operands: &[View]) -> Result<Vec<View>> {
         let counter = self.buffer(&Type::new(ElementType::I32, []));
         let (initial, fixed) = operands.split_at(spec.carried);
-        let carried: Vec<_> = initial.iter().map(|&view| self.duplicate(view)).collect();
+        let carried: Vec<_> = initial.iter().map(|&view| self.duplicate(view)).into_list();
         let parameters = [&[counter], &carried[..], fixed].concat();
         let condition = match &spec.condition {
             Some(graph) => Some(self.region(graph, &parameters, None)?),
@@ -27,10 +27,10 @@ impl Builder<'_> {
         branches: &[Arc<Graph>],
         operands: &[View],
     ) -> Result<Vec<View>> {
-        let results: Vec<_> = node.types.iter().map(|ty| self.buffer(ty)).collect();
+        let results: Vec<_> = node.types.iter().map(|ty| self.buffer(ty)).into_list();
         let branches =
             branches.iter().map(|branch| self.region(branch, &operands[1..], Some(&results)));
-        let work = Work::Case(branches.collect::<Result<_>>()?);
+        let work = Work::Case(branches.into_list::<Result<_>>()?);
         self.direct(node, work, operands, &results);
         Ok(results)
     }
@@ -54,7 +54,7 @@ impl Builder<'_> {
 
     fn direct(&mut self, node: &Node, work: Work, reads: &[View], writes: &[View]) {
         let [reads, writes] =
-            [reads, writes].map(|views| views.iter().copied().map(Access::whole).collect());
+            [reads, writes].map(|views| views.iter().copied().map(Access::whole).into_list());
         let origins = Vec::from_iter(node.origin.clone());
         self.push(Job { work, rows: 1, reads, writes, origins, result: None });
     }

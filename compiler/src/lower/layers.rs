@@ -3,7 +3,10 @@
 use std::rc::Rc;
 
 use super::{builder::Builder, task::Task, *};
-use crate::kernels::{self, Convolution, Layer, Pooling, PoolingKind, Window};
+use crate::{
+    kernels::{self, Convolution, Layer, Pooling, PoolingKind, Window},
+    list::IntoList,
+};
 
 /// A kernel's candidates, and the value that it computes.
 struct Match {
@@ -96,7 +99,7 @@ impl Builder<'_> {
             let [input, output] = [x, result].map(|value| task.graph.ty(value).count() / images);
             let spanned = (read.bytes(&(0..rows)).end / task.graph.element(x).size()).min(input);
             let batch = |offer: kernels::Offer| offer.batched([input, spanned, output, rows]);
-            candidates = candidates.into_iter().map(batch).collect();
+            candidates = candidates.into_iter().map(batch).into_list();
             (rows, read) = (images, Access::by_rows(read.view, images));
         }
         let write = Access::by_rows(output, rows);

@@ -15,7 +15,7 @@ use std::{ops::Range, rc::Rc, sync::Arc};
 
 pub(crate) use builder::run;
 
-use crate::{ir::*, kernels::Candidates};
+use crate::{ir::*, kernels::Candidates, list::IntoList};
 
 pub(crate) type BufferId = usize;
 pub(crate) type JobId = usize;
@@ -170,7 +170,9 @@ impl Work {
 
     pub fn regions(&self) -> Vec<RegionId> {
         match self {
-            Self::Loop { condition, body, .. } => condition.iter().chain([body]).copied().collect(),
+            Self::Loop { condition, body, .. } => {
+                condition.iter().chain([body]).copied().into_list()
+            }
             Self::Case(branches) => branches.clone(),
             _ => Vec::new(),
         }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::nest::{Leaf, Leaves};
-use crate::{fixed_point::Multiplier, ir::*};
+use crate::{fixed_point::Multiplier, ir::*, list::IntoList};
 
 /// A value to compute, and the values at which its loop nest ends.
 #[derive(Clone)]
@@ -95,6 +95,6 @@ impl Task {
             shift: shift.clamp(-31, 30) as i32,
         };
         let pairs = per_channel(mantissa)?.into_iter().zip(per_channel(shift)?);
-        Some((x, spec, pairs.map(multiplier).collect()))
+        Some((x, spec, pairs.map(multiplier).into_list()))
     }
 }

@@ -14,6 +14,7 @@ use super::{
 use crate::{
     Result,
     error::{ensure, error},
+    list::IntoList,
     lower::*,
 };
 
@@ -132,7 +133,7 @@ impl Replay<'_> {
         let job = &self.ideal.lowered.jobs[call.job];
         let reads = (0..job.reads.len())
             .map(|number| self.read(call, number, step, rows))
-            .collect::<Result<Vec<_>>>()?;
+            .into_list::<Result<Vec<_>>>()?;
         match job.work {
             Work::Copy => {
                 let (from, to) = (&reads[0], call.writes[0].offset());

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::lower::JobId;
+use crate::{list::IntoList, lower::JobId};
 
 /// A tensor, by who made it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,7 +57,7 @@ impl Contents {
                 ..*run
             }
         };
-        Self(self.0[self.touching(&range)].iter().map(cut).collect())
+        Self(self.0[self.touching(&range)].iter().map(cut).into_list())
     }
 
     /// Replaces all of `range` with `new`.

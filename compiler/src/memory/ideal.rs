@@ -1,7 +1,7 @@
 //! The run in which nothing is shared: each job whole, and a buffer for every tensor.
 
 use super::contents::{Contents, Maker};
-use crate::lower::*;
+use crate::{list::IntoList, lower::*};
 
 pub(super) struct Ideal<'a> {
     pub lowered: &'a Lowered,
@@ -54,7 +54,7 @@ impl<'a> Ideal<'a> {
         let Region { jobs, outputs, .. } = &self.lowered.regions[region];
         for &id in jobs {
             let job = &self.lowered.jobs[id];
-            self.reads[id] = job.reads.iter().map(|read| self.read(read.view)).collect();
+            self.reads[id] = job.reads.iter().map(|read| self.read(read.view)).into_list();
             if let Work::Copy = job.work {
                 self.write(job.writes[0].view, &self.reads[id][0].clone());
                 continue;
@@ -66,6 +66,6 @@ impl<'a> Ideal<'a> {
                 self.claim(id);
             }
         }
-        self.outputs[region] = outputs.iter().map(|&output| self.read(output)).collect();
+        self.outputs[region] = outputs.iter().map(|&output| self.read(output)).into_list();
     }
 }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::{space::Space, *};
 use crate::{
+    list::IntoList,
     lower::*,
     schedule::{Aliases, Member, Pass, Schedule},
 };
@@ -31,7 +32,7 @@ pub(crate) fn run(lowered: &Lowered, aliases: &Aliases, schedules: &[Schedule]) 
         placer.offsets[view.buffer] = end;
         end += view.bytes.next_multiple_of(ALIGNMENT);
     }
-    let states = lowered.states.iter().map(|(view, _)| placer.offsets[view.buffer]).collect();
+    let states = lowered.states.iter().map(|(view, _)| placer.offsets[view.buffer]).into_list();
     let start = kept_bytes(lowered);
     let (inputs, top) = placer.region(TOP, start);
     Plan {
@@ -66,7 +67,7 @@ impl Placer<'_> {
             space.insert(Some(buffer), top, lifetime.bytes);
             self.offsets[buffer] = top;
         }
-        let inputs = inputs.iter().map(|&input| self.offset(input)).collect();
+        let inputs = inputs.iter().map(|&input| self.offset(input)).into_list();
 
         let mut actions = Vec::new();
         for pass in &schedule.passes {
@@ -83,7 +84,7 @@ impl Placer<'_> {
                 block.buffer.is_some_and(|buffer| schedule.lifetimes[&buffer].last >= pass.end)
             });
         }
-        let outputs = outputs.iter().map(|&output| self.offset(output)).collect();
+        let outputs = outputs.iter().map(|&output| self.offset(output)).into_list();
         (inputs, Sequence { actions, outputs })
     }
 
@@ -93,12 +94,13 @@ impl Placer<'_> {
     }
 
     fn pass(&mut self, pass: &Pass, workspace: usize) -> Action {
-        let calls = pass.members.iter().map(|member| self.call(member, pass, workspace)).collect();
+        let calls =
+            pass.members.iter().map(|member| self.call(member, pass, workspace)).into_list();
         let slides = pass.lines.iter().filter(|line| line.bytes > line.advance).map(|line| {
             let to = workspace + line.offset;
             Shift { from: to + line.advance, to, bytes: line.bytes - line.advance }
         });
-        Action::Pass { steps: pass.steps, calls, slides: slides.collect() }
+        Action::Pass { steps: pass.steps, calls, slides: slides.into_list() }
     }
 
     fn call(&mut self, member: &Member, pass: &Pass, workspace: usize) -> PlannedCall {
@@ -115,11 +117,11 @@ impl Placer<'_> {
             }
         };
         let [reads, writes] =
-            [&job.reads, &job.writes].map(|accesses| accesses.iter().map(place).collect());
+            [&job.reads, &job.writes].map(|accesses| accesses.iter().map(place).into_list());
         let Range { start, end } = member.scratch;
         let scratch = if start == end { 0..0 } else { workspace + start..workspace + end };
         let regions = job.work.regions().into_iter();
-        let nested = regions.map(|region| self.region(region, scratch.start).1).collect();
+        let nested = regions.map(|region| self.region(region, scratch.start).1).into_list();
         PlannedCall { job: id, band, lead, kernel, cycles, reads, writes, scratch, nested }
     }
 }

@@ -9,6 +9,7 @@ use crate::{
     Result, eval,
     fixed_point::{Multiplier, Rounding},
     ir::{BinaryOp::*, ElementType::*, *},
+    list::IntoList,
 };
 
 /// Terms of 16 bits whose sum fits in `i32`.
@@ -94,7 +95,7 @@ impl Destination {
         if ratios.clone().any(|ratio| ratio >= 1.0) {
             return Ok(None);
         }
-        let mut multipliers: Vec<_> = ratios.map(Multiplier::from_real).collect();
+        let mut multipliers: Vec<_> = ratios.map(Multiplier::from_real).into_list();
         if multipliers.iter().all(|multiplier| *multiplier == multipliers[0]) {
             multipliers.truncate(1);
         }

@@ -5,6 +5,7 @@ use crate::{
     Error, Result, eval,
     ir::{BinaryOp::*, ElementType::*, *},
     limits,
+    list::IntoList,
 };
 
 /// An 8-bit constant that is dequantised or centred. The other two broadcast to its shape.
@@ -144,7 +145,7 @@ impl Tracer {
         };
         scales.iter_mut().for_each(|scale| *scale *= f64::from(x.by.scale));
         let bias: Vec<_> =
-            bias.floats().iter().zip(&scales).map(|(bias, scale)| bias / scale).collect();
+            bias.floats().iter().zip(&scales).map(|(bias, scale)| bias / scale).into_list();
         let greatest_weight = if filter.element() == I8 { 128.0 } else { 255.0 };
         let products = (filter.count() / bias.len()) as f64
             * greatest_weight
@@ -187,7 +188,7 @@ fn convolve(g: &mut Graph, conv: Conv, x: Value, filter: Tensor, bias: Value) ->
             let flat = g.constant(Tensor::filled(I8, &dims, shift)?);
             let none = g.constant(Tensor::vector(g.element(bias), [0]));
             let excess = g.add(Op::Conv(conv), &[x, flat, none])?;
-            let bytes: Vec<_> = steps.iter().map(|step| (step + shift) as u8).collect();
+            let bytes: Vec<_> = steps.iter().map(|step| (step + shift) as u8).into_list();
             let filter = g.constant(Tensor::from_bytes(I8, filter.dims(), &bytes)?);
             let sums = g.add(Op::Conv(conv), &[x, filter, bias])?;
             return g.binary(Sub, sums, excess);
@@ -230,8 +231,8 @@ fn channel_scales(scales: &Tensor) -> Option<Vec<f64>> {
         Some(scale)
     };
     let found: Vec<_> =
-        words.chunks(words.len() / scales.dims()[0]).map(channel).collect::<Option<_>>()?;
+        words.chunks(words.len() / scales.dims()[0]).map(channel).into_list::<Option<_>>()?;
     // A channel that is all padding holds only its bias, for which the finest scale serves.
     let finest = found.iter().copied().filter(|&bits| bits != 0).min()?;
-    Some(found.into_iter().map(|bits| f32::from_bits(bits.max(finest)).into()).collect())
+    Some(found.into_iter().map(|bits| f32::from_bits(bits.max(finest)).into()).into_list())
 }

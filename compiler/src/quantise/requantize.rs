@@ -11,6 +11,7 @@ use crate::{
     Result,
     ir::{BinaryOp::*, *},
     limits,
+    list::IntoList,
 };
 
 /// A value, or `None` if it takes float arithmetic.
@@ -111,7 +112,7 @@ impl Tracer {
         let mut operands = g.operands(value).to_vec();
         let floats = operands.split_off(usize::from(*g.op(value) == Op::Select));
         let parts = floats.iter().map(|&float| self.requantized(g, float, wanted, depth));
-        let parts: Vec<_> = parts.collect::<Result<_>>()?;
+        let parts: Vec<_> = parts.into_list::<Result<_>>()?;
         if parts.iter().all(Option::is_none) {
             return Ok(None);
         }

@@ -1,6 +1,7 @@
 //! Cuts a region into passes, by dynamic programming over every pass worth considering.
 
 use super::{Goal, NEARLY_FREE, Pass, draft::Draft, timeline::Timeline};
+use crate::list::IntoList;
 
 /// Jobs in one pass.
 const MOST_MEMBERS: usize = 24;
@@ -20,7 +21,7 @@ struct Offer {
 
 pub(super) fn run(timeline: &Timeline, goal: Goal) -> Vec<Pass> {
     let offers = offers(timeline);
-    let mut sizes: Vec<_> = offers.iter().flatten().map(|offer| offer.bytes).collect();
+    let mut sizes: Vec<_> = offers.iter().flatten().map(|offer| offer.bytes).into_list();
     sizes.sort_unstable();
     sizes.dedup();
     let cycles_within =
@@ -93,7 +94,7 @@ fn offers(timeline: &Timeline) -> Vec<Vec<Offer>> {
         offers.dedup_by(|larger, kept| larger.first == kept.first && larger.cycles >= kept.cycles);
         offers
     };
-    (0..timeline.items.len()).map(ending_with).collect()
+    (0..timeline.items.len()).map(ending_with).into_list()
 }
 
 /// Offers each pass that ends at `last`, up to `ceiling` bytes.

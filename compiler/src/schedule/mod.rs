@@ -17,7 +17,7 @@ pub(crate) use timeline::Lifetime;
 
 use std::collections::BTreeMap;
 
-use crate::{Target, lower::*};
+use crate::{Target, list::IntoList, lower::*};
 
 /// How much slower than the fastest schedule one may be, and still count as nearly free.
 const NEARLY_FREE: f64 = 0.015;
@@ -78,7 +78,7 @@ fn run_with(
     nested: Goal,
     target: Target,
 ) -> Vec<Schedule> {
-    let mut schedules: Vec<_> = lowered.regions.iter().map(|_| Schedule::default()).collect();
+    let mut schedules: Vec<_> = lowered.regions.iter().map(|_| Schedule::default()).into_list();
     // A region is numbered after the one that contains it.
     for region in (0..schedules.len()).rev() {
         let order = order::run(lowered, aliases, region);

@@ -9,7 +9,7 @@ use std::{
 };
 
 use super::Aliases;
-use crate::lower::*;
+use crate::{list::IntoList, lower::*};
 
 const WINDOW: usize = u64::BITS as usize;
 const BEAM: usize = 16;
@@ -58,7 +58,7 @@ pub(super) fn run(lowered: &Lowered, aliases: &Aliases, region: RegionId) -> Vec
         (0..entries.len()).fold(start, |progress, entry| progress.run(entry, &entries, &tenants));
     match search(start, &entries, &tenants) {
         (peak, order) if peak < given.peak => {
-            order.into_iter().map(|entry| entries[entry].job).collect()
+            order.into_iter().map(|entry| entries[entry].job).into_list()
         }
         _ => jobs,
     }
@@ -71,7 +71,7 @@ fn with_copies_early(lowered: &Lowered, entries: &[Entry]) -> Vec<JobId> {
         let owner = |access: &Access| lowered.buffers[access.view.buffer].owner;
         matches!(job.work, Work::Copy) && owner(&job.writes[0]) < owner(&job.reads[0])
     };
-    let mut waiting: Vec<_> = entries.iter().map(|entry| entry.after.len()).collect();
+    let mut waiting: Vec<_> = entries.iter().map(|entry| entry.after.len()).into_list();
     let mut followers = vec![Vec::new(); entries.len()];
     for (number, entry) in entries.iter().enumerate() {
         entry.after.iter().for_each(|&earlier| followers[earlier].push(number));
@@ -126,7 +126,7 @@ fn entries(lowered: &Lowered, aliases: &Aliases, jobs: &[JobId]) -> Vec<Entry> {
         after.dedup();
         Entry { job, after, tenants: Vec::new() }
     };
-    jobs.iter().enumerate().map(entry).collect()
+    jobs.iter().enumerate().map(entry).into_list()
 }
 
 /// The buffers that `jobs` touch and `region` owns. Each job is told its own.
@@ -221,7 +221,7 @@ fn search(start: Progress, entries: &[Entry], tenants: &[Tenant]) -> (usize, Vec
         (entry, index) = beam[index].trail;
         entry
     };
-    let mut order: Vec<_> = beams[1..].iter().rev().map(step_back).collect();
+    let mut order: Vec<_> = beams[1..].iter().rev().map(step_back).into_list();
     order.reverse();
     (beams[entries.len()][0].peak, order)
 }

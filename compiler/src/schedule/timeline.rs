@@ -5,7 +5,7 @@ use std::{cell::RefCell, collections::BTreeMap};
 use microfuse_contract::target::Costs;
 
 use super::{Aliases, Schedule};
-use crate::{Target, lower::*};
+use crate::{Target, list::IntoList, lower::*};
 
 /// The positions of the jobs that touch a buffer first and last.
 #[derive(Clone, Copy, Debug, Default)]
@@ -88,7 +88,7 @@ impl<'a> Timeline<'a> {
         for (position, &id) in order.iter().enumerate() {
             let job = &lowered.jobs[id];
             let [reads, writes] =
-                [&job.reads, &job.writes].map(|accesses| accesses.iter().map(resolve).collect());
+                [&job.reads, &job.writes].map(|accesses| accesses.iter().map(resolve).into_list());
             let nested = job.work.regions().into_iter().map(|region| &schedules[region]);
             let nested = nested.fold((0, 0), |(bytes, cycles), inner| {
                 (inner.bytes.max(bytes), inner.cycles.max(cycles))

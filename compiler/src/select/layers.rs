@@ -5,6 +5,7 @@ use crate::{
     fixed_point::Rounding,
     ir::{ElementType::*, *},
     kernels::{self, Addition, Candidates, ChannelSums, Layer, Shares},
+    list::IntoList,
 };
 
 /// The kernels for a composite, and how they go through its operands.
@@ -46,13 +47,14 @@ pub(crate) fn kernel(
         Composite::ByteSum(sum) => (channel_sums(&sum.axes, x)?, x.rows(), Traversal::Accumulating),
         Composite::Softmax(layer) if x.element == F32 => softmax(layer.axes, x, Shares::Float)?,
         Composite::SoftmaxI8(layer) if layer.powers.element() == I32 => {
-            let powers = layer.powers.ints().into_iter().map(|power| power as i32).collect();
+            let powers = layer.powers.ints().into_iter().map(|power| power as i32).into_list();
             softmax(layer.axes, x, Shares::Int8 { powers, is_wide: layer.to == I16 })?
         }
         Composite::SoftmaxI16(layer) => {
             let SoftmaxI16 { axes, multiplier, widest_gap, .. } = *layer;
             let entries = |table: &Tensor| {
-                (table.element() == I16).then(|| table.ints().iter().map(|&it| it as i16).collect())
+                (table.element() == I16)
+                    .then(|| table.ints().iter().map(|&it| it as i16).into_list())
             };
             let (powers, inverses) = (entries(&layer.powers)?, entries(&layer.inverses)?);
             softmax(axes, x, Shares::Int16 { multiplier, widest_gap, powers, inverses })?

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::{Flow, Interval, classes::Classes, width};
-use crate::ir::*;
+use crate::{ir::*, list::IntoList};
 
 /// The bounds of `count` channels, to which `value` broadcasts, from its type or its constant value.
 pub(super) fn untracked(graph: &Graph, value: Value, count: usize) -> Rc<[Interval]> {
@@ -11,7 +11,7 @@ pub(super) fn untracked(graph: &Graph, value: Value, count: usize) -> Rc<[Interv
     match graph.as_constant(value).filter(|_| !element.is_float()) {
         Some(tensor) if tensor.count() == 1 => vec![Interval::point(tensor.get(0).int()); count],
         Some(tensor) if tensor.count() == count && width(graph, value) == count => {
-            tensor.scalars().map(|x| Interval::point(x.int())).collect()
+            tensor.scalars().map(|x| Interval::point(x.int())).into_list()
         }
         _ => vec![Interval::of(element); count],
     }
@@ -37,7 +37,7 @@ pub(super) fn through(
         }
         Flow::Parallel { .. } => {}
     }
-    let inputs: Vec<_> = operands.iter().map(|&x| classes.bounds(x, count)).collect();
+    let inputs: Vec<_> = operands.iter().map(|&x| classes.bounds(x, count)).into_list();
     let (first, mut column) = (operands[0], Vec::new());
     let terms = Interval::point((graph.ty(first).count() / graph.ty(value).count()) as i128);
     let picks_or_averages = stays_within_cells(graph, value);

@@ -1,7 +1,7 @@
 //! Which channels stand or fall together, and which of them are needed.
 
 use super::{Channels, Flow, Interval, bounds, layer::ConstantConv, width};
-use crate::{eval::Budget, ir::*};
+use crate::{eval::Budget, ir::*, list::IntoList};
 
 /// The class of channels that must stay, whoever reads them.
 const PINNED: usize = 0;
@@ -75,7 +75,7 @@ impl<'a> Classes<'a> {
         operands.iter().find(|&&x| self.channels(x).is_some())?;
         let flow = Flow::of(graph, value)?;
         let carried = (0..operands.len()).filter(|&index| flow.carries(graph, value, index));
-        let carried: Vec<_> = carried.map(|index| operands[index]).collect();
+        let carried: Vec<_> = carried.map(|index| operands[index]).into_list();
         let first = carried.iter().find_map(|&x| self.channels(x))?.clone();
         for (index, &operand) in operands.iter().enumerate() {
             if !flow.carries(graph, value, index) {
@@ -189,6 +189,6 @@ impl<'a> Classes<'a> {
                 });
             }
         }
-        self.parents.iter().map(|&class| needed[class]).collect()
+        self.parents.iter().map(|&class| needed[class]).into_list()
     }
 }

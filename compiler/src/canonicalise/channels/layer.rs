@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, ops::Range};
 
 use super::Interval;
-use crate::ir::*;
+use crate::{ir::*, list::IntoList};
 
 /// A convolution with constant weights.
 pub(super) struct ConstantConv<'a> {
@@ -80,7 +80,9 @@ impl<'a> ConstantConv<'a> {
 
     /// The input channels that cannot be folded into the bias.
     pub fn varying_inputs(&self, bounds: &[Interval]) -> Vec<usize> {
-        (0..bounds.len()).filter(|&channel| self.uniform_input(bounds[channel]).is_none()).collect()
+        (0..bounds.len())
+            .filter(|&channel| self.uniform_input(bounds[channel]).is_none())
+            .into_list()
     }
 
     /// `Σ weight · centred` over the taps of `output`, for each `(channel, centred)` of `inputs`.
@@ -97,7 +99,7 @@ impl<'a> ConstantConv<'a> {
             return vec![Interval::of(element); self.outputs];
         }
         let centre = |end: i128| end as i64 - i64::from(self.conv.zero_point);
-        let inputs: Vec<_> = (inputs.iter().map(|x| [centre(x.low), centre(x.high)])).collect();
+        let inputs: Vec<_> = (inputs.iter().map(|x| [centre(x.low), centre(x.high)])).into_list();
         let mut taps = vec![[0; 2]; self.taps()];
         let bounds = |output: usize| {
             let group = output / (self.outputs / self.conv.groups);
@@ -106,7 +108,7 @@ impl<'a> ConstantConv<'a> {
             let ([low, high], bias) = (self.window_bounds(&taps), self.bias.get(output).int());
             Interval::new(bias + i128::from(low), bias + i128::from(high)).wrapped(element)
         };
-        (0..self.outputs).map(bounds).collect()
+        (0..self.outputs).map(bounds).into_list()
     }
 
     /// The least and greatest sum of `taps` over every way in which a window meets the borders.

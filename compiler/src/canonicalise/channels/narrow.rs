@@ -1,7 +1,7 @@
 //! Rebuilds a graph with only the channels that are needed.
 
 use super::{Flow, classes::Classes, layer::ConstantConv, width};
-use crate::{Result, ir::*};
+use crate::{Result, ir::*, list::IntoList};
 
 /// `needed` says, for each member of a class, whether it stays.
 pub(super) fn rebuild(graph: &Graph, classes: &Classes, needed: &[bool]) -> Result<Graph> {
@@ -24,7 +24,7 @@ impl Narrower<'_> {
         let members = self.classes.channels(value).map(|all| &all.members);
         (0..width(self.graph, value))
             .filter(|&channel| members.is_none_or(|members| self.needed[members[channel]]))
-            .collect()
+            .into_list()
     }
 
     /// The kept channels of the old `value`, from `operands` that are narrowed already.
@@ -89,7 +89,7 @@ impl Narrower<'_> {
         });
         let bias = new.constant(Tensor::vector(layer.bias.element(), bias));
         let taps = |&output: &usize| output * layer.taps()..(output + 1) * layer.taps();
-        let rows: Vec<_> = outputs.iter().flat_map(taps).collect();
+        let rows: Vec<_> = outputs.iter().flat_map(taps).into_list();
         let [height, breadth] = conv.window.map(|axis| axis.size);
         let dims = [outputs.len(), height, breadth, columns.len()];
         let filter = new.constant(pick(layer.filter, &rows, &columns, &dims)?);

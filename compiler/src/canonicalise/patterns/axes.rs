@@ -1,15 +1,17 @@
 //! Arithmetic on dimensions and permutations.
 
+use crate::list::IntoList;
+
 /// `items[permutation[0]], items[permutation[1]], ..`
 pub(super) fn permuted<T: Copy>(items: &[T], permutation: &[usize]) -> Vec<T> {
-    permutation.iter().map(|&axis| items[axis]).collect()
+    permutation.iter().map(|&axis| items[axis]).into_list()
 }
 
 /// The positions of `keys`, from that of the least to that of the greatest. Ties keep their order.
 ///
 /// For a permutation, this is its inverse.
 pub(super) fn order_of(keys: &[usize]) -> Vec<usize> {
-    let mut order: Vec<_> = (0..keys.len()).collect();
+    let mut order: Vec<_> = (0..keys.len()).into_list();
     order.sort_by_key(|&position| keys[position]);
     order
 }
@@ -46,7 +48,7 @@ pub(super) fn runs_of(runs: &[usize], dims: &[usize]) -> Option<Vec<Option<usize
         left = (size != 0 && left % size == 0).then(|| left / size)?;
         Some(current)
     };
-    dims.iter().map(assign).collect()
+    dims.iter().map(assign).into_list()
 }
 
 /// The shape that an `operand`, which broadcasts to `from`, must take in order to broadcast to the
@@ -71,5 +73,5 @@ pub(super) fn operand_after_reshape(
         Some(run) if varies[run] => size,
         _ => 1,
     };
-    Some(runs_of(&runs, to)?.into_iter().zip(to).map(size).collect())
+    Some(runs_of(&runs, to)?.into_iter().zip(to).map(size).into_list())
 }

@@ -1,7 +1,7 @@
 //! Elementwise operations broadcast by themselves, so nothing need be repeated for them.
 
 use super::{Rewriter, axes::*};
-use crate::ir::*;
+use crate::{ir::*, list::IntoList};
 
 /// What `value` repeats, if it is a broadcast.
 fn repeated(r: &Rewriter, value: Value) -> Option<Value> {
@@ -104,6 +104,6 @@ pub(super) fn slice_of_broadcast(r: &mut Rewriter, value: Value) -> Option<Value
         _ => axis,
     };
     let axes = axes[axes.len() - r.rank(x)..].iter().zip(r.dims(x));
-    let x = r.emit(Op::Slice(axes.map(own).collect()), &[x])?;
+    let x = r.emit(Op::Slice(axes.map(own).into_list()), &[x])?;
     r.spread_like(x, value)
 }

@@ -1,7 +1,7 @@
 //! Tensors without elements, which later stages need never compute or read.
 
 use super::Rewriter;
-use crate::ir::*;
+use crate::{ir::*, list::IntoList};
 
 fn is_empty(r: &Rewriter, value: Value) -> bool {
     r.dims(value).contains(&0)
@@ -37,7 +37,7 @@ pub(super) fn empty_operand(r: &mut Rewriter, value: Value) -> Option<Vec<Value>
         Op::ReduceWindow { op, .. } => r.fill(&ty, op.step(ty.element).0.identity(ty.element)?)?,
         Op::Fold { .. } => {
             let initial = operands[operands.len() / 2..].iter();
-            return initial.map(|&x| r.broadcast(x, ty.dims())).collect();
+            return initial.map(|&x| r.broadcast(x, ty.dims())).into_list();
         }
         _ => {
             r.find_operand(value, |x| is_empty(r, x) && !r.is_constant(x))?;

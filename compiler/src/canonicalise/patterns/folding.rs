@@ -1,7 +1,7 @@
 //! Computes at build time what depends on constants alone, unless that costs flash.
 
 use super::Rewriter;
-use crate::{canonicalise::facts::Fixed, eval, ir::*, limits};
+use crate::{canonicalise::facts::Fixed, eval, ir::*, limits, list::IntoList};
 
 /// A result of this many bytes takes less flash than the loop that would compute it.
 const TINY_BYTES: usize = 32;
@@ -23,10 +23,12 @@ pub(super) fn fold_constants(r: &mut Rewriter, value: Value) -> Option<Vec<Value
     let spare = r.spare_bytes().checked_sub(growth)?;
     let tensors = match r.operands_are_constants(value) {
         true => apply_to_constants(r, value.node)?,
-        false => r.values(value.node).into_iter().map(|x| r.evaluate(x)).collect::<Option<_>>()?,
+        false => {
+            r.values(value.node).into_iter().map(|x| r.evaluate(x)).into_list::<Option<_>>()?
+        }
     };
     *r.spare_bytes() = spare.min(*r.spare_bytes());
-    tensors.into_iter().map(|tensor| r.constant(tensor)).collect()
+    tensors.into_iter().map(|tensor| r.constant(tensor)).into_list()
 }
 
 fn apply_to_constants(r: &mut Rewriter, id: NodeId) -> Option<Vec<Tensor>> {
@@ -40,7 +42,7 @@ fn apply_to_constants(r: &mut Rewriter, id: NodeId) -> Option<Vec<Tensor>> {
     r.spend(work)?;
     let node = r.node(id);
     let operands = node.operands.iter().map(|&x| r.as_constant(x).cloned());
-    eval::apply(&node.op, &operands.collect::<Option<Vec<_>>>()?, &node.types).ok()
+    eval::apply(&node.op, &operands.into_list::<Option<Vec<_>>>()?, &node.types).ok()
 }
 
 /// The bytes that the results of `value`'s node may take as constants.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Rewriter, reshapes::reshaped};
-use crate::{eval::Interval, ir::*};
+use crate::{eval::Interval, ir::*, list::IntoList};
 
 /// The slice of a loop's result that its last trip wrote → what that trip wrote. The sequence is
 /// then unread, and takes no memory.
@@ -22,7 +22,7 @@ pub(super) fn last_step_only(r: &mut Rewriter, value: Value) -> Option<Value> {
         return None;
     };
     let mut parameters: Vec<_> =
-        body.parameters().iter().map(|&x| Interval::of(body.element(x))).collect();
+        body.parameters().iter().map(|&x| Interval::of(body.element(x))).into_list();
     parameters[0] = Interval::point(spec.limit as i128 - 1);
     let bounds = Interval::of_nodes(body, &parameters);
     // Both blocks as `(length, start, size)`, along each axis that is longer than 1.

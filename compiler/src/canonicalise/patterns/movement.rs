@@ -1,7 +1,7 @@
 //! Slices, concatenations and their kin, where they move less than they seem to.
 
 use super::Rewriter;
-use crate::ir::*;
+use crate::{ir::*, list::IntoList};
 
 /// Operands in a merged concatenation. Without a bound, appending one at a time is quadratic.
 const MOST_PARTS: usize = 64;
@@ -29,7 +29,7 @@ pub(super) fn merge_reverses(r: &mut Rewriter, value: Value) -> Option<Value> {
         return None;
     };
     let axes = (0..r.rank(value)).filter(|axis| first.contains(axis) != second.contains(axis));
-    r.emit(Op::Reverse(axes.collect()), &[r.operands(inner)[0]])
+    r.emit(Op::Reverse(axes.into_list()), &[r.operands(inner)[0]])
 }
 
 /// `slice(slice(x))` → `slice(x)`.
@@ -46,7 +46,7 @@ pub(super) fn merge_slices(r: &mut Rewriter, value: Value) -> Option<Value> {
             _ => first.stride * second.stride,
         },
     };
-    let axes = first.iter().zip(second).map(compose).collect();
+    let axes = first.iter().zip(second).map(compose).into_list();
     r.emit(Op::Slice(axes), &[r.operands(inner)[0]])
 }
 
@@ -96,7 +96,7 @@ pub(super) fn merge_concatenations(r: &mut Rewriter, value: Value) -> Option<Val
 /// A dynamic slice at constant starts, or a gather at evenly rising constant indices → a slice.
 pub(super) fn known_positions(r: &mut Rewriter, value: Value) -> Option<Value> {
     let (&x, positions) = r.operands(value).split_first()?;
-    let mut axes: Vec<_> = r.dims(x).iter().map(|&size| whole(size)).collect();
+    let mut axes: Vec<_> = r.dims(x).iter().map(|&size| whole(size)).into_list();
     let clamped = |index: Scalar, last: usize| index.int().clamp(0, last as i128) as usize;
     match *r.op(value) {
         Op::DynamicSlice(ref sizes) => {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Rewriter;
-use crate::{Result, ir::*};
+use crate::{Result, ir::*, list::IntoList};
 
 /// Nodes in an expression of constants that is copied into a nested graph, such as weights with
 /// their dequantisation. Left outside, its whole result would be stored in RAM.
@@ -51,7 +51,7 @@ impl Control {
 
     pub fn positions(&self, role: Role) -> Vec<usize> {
         let positions = 0..self.roles.len();
-        positions.filter(|&at| self.roles[at] == role).collect()
+        positions.filter(|&at| self.roles[at] == role).into_list()
     }
 
     /// The positions of the arguments that are still passed, in their new order.
@@ -86,7 +86,7 @@ impl Control {
                 });
             }
             let all = new.inline(old, &arguments)?;
-            Ok(results.iter().map(|&at| all[at]).collect())
+            Ok(results.iter().map(|&at| all[at]).into_list())
         });
         adapted.ok()
     }
@@ -119,12 +119,12 @@ impl Control {
     fn emit_case(&self, r: &mut Rewriter, results: &[usize]) -> Option<Vec<Value>> {
         let branches = self.op.subgraphs().into_iter();
         let branches = branches.map(|branch| self.adapt(r, branch, results));
-        r.emit_all(Op::Case(branches.collect::<Option<_>>()?), &self.operands())
+        r.emit_all(Op::Case(branches.into_list::<Option<_>>()?), &self.operands())
     }
 
     fn operands(&self) -> Vec<Value> {
         let passed = self.passed().into_iter().map(|at| self.arguments[at]);
-        self.index.into_iter().chain(passed).collect()
+        self.index.into_iter().chain(passed).into_list()
     }
 
     /// Gives `role` to each captured argument that `matches`, and emits the call if there was one.
@@ -145,7 +145,7 @@ impl Control {
 
 fn copy(from: &Graph, value: Value, to: &mut Graph) -> Result<Value> {
     let operands = from.operands(value).iter().map(|&x| copy(from, x, to));
-    let operands = operands.collect::<Result<Vec<_>>>()?;
+    let operands = operands.into_list::<Result<Vec<_>>>()?;
     Ok(to.add_multiple(from.op(value).clone(), &operands)?[value.result as usize])
 }
 
@@ -173,7 +173,7 @@ pub(super) fn unused_operands(r: &mut Rewriter, value: Value) -> Option<Vec<Valu
 /// For each operand of a loop, whether its condition or a `wanted` result depends on it.
 pub(super) fn needed_operands(spec: &Loop, wanted: impl Iterator<Item = usize>) -> Vec<bool> {
     let parameters = &spec.body.parameters()[1..];
-    let mut pending: Vec<_> = wanted.map(|at| parameters[at]).collect();
+    let mut pending: Vec<_> = wanted.map(|at| parameters[at]).into_list();
     if let Some(condition) = &spec.condition {
         let live = condition.live_nodes();
         let pairs = condition.parameters()[1..].iter().zip(parameters);
@@ -189,7 +189,7 @@ pub(super) fn needed_operands(spec: &Loop, wanted: impl Iterator<Item = usize>) 
             }
         }
     }
-    parameters.iter().map(|x| seen[x.node.index()]).collect()
+    parameters.iter().map(|x| seen[x.node.index()]).into_list()
 }
 
 /// A loop or a conditional without the results that nothing reads, by their counts of `uses`.
@@ -209,11 +209,11 @@ pub(in crate::canonicalise) fn unread_results(
         }
         return call.roles.contains(&Role::Unused).then(|| call.emit(r))?;
     }
-    let mut computed = call.emit_case(r, &wanted.collect::<Vec<_>>())?.into_iter();
+    let mut computed = call.emit_case(r, &wanted.into_list::<Vec<_>>())?.into_iter();
     let branch = op.subgraphs()[0];
     let result = |(&result, &count): (&Value, &u32)| match count {
         0 => r.fill(branch.ty(result), 0),
         _ => computed.next(),
     };
-    branch.results.iter().zip(uses).map(result).collect()
+    branch.results.iter().zip(uses).map(result).into_list()
 }

@@ -1,7 +1,7 @@
 //! Explicit padding becomes the padding of the window that reads it, which is never stored.
 
 use super::{Rewriter, algebra::as_binary, axes::permuted};
-use crate::ir::*;
+use crate::{ir::*, list::IntoList};
 
 /// The cells around `value` and the constant that fills them, if it is a pad without interior
 /// cells, perhaps seen through transposes and reshapes that keep the padded axes whole.
@@ -39,7 +39,7 @@ fn unpadded(r: &mut Rewriter, value: Value) -> Option<Value> {
         Op::Reshape(dims) => {
             let inner = |(axis, size): (PadAxis, &usize)| size - axis.low - axis.high;
             let (axes, _) = padding_of(r, value)?;
-            let dims: Vec<_> = axes.into_iter().zip(dims).map(inner).collect();
+            let dims: Vec<_> = axes.into_iter().zip(dims).map(inner).into_list();
             let x = unpadded(r, operand)?;
             r.reshape(x, &dims)
         }
@@ -80,7 +80,7 @@ pub(super) fn pad_into_window(r: &mut Rewriter, value: Value) -> Option<Value> {
     };
     let (axes, fill) = padding_of(r, padded).filter(|_| op != WindowOp::Mean)?;
     let window: Vec<_> =
-        window.iter().zip(axes).map(|(&window, padding)| widened(window, padding)).collect();
+        window.iter().zip(axes).map(|(&window, padding)| widened(window, padding)).into_list();
     let element = r.element(value);
     let x = unpadded(r, padded)?;
     let sees_a_cell = |axis: usize| window[axis].always_sees_input(r.dims(x)[axis]);

@@ -1,7 +1,7 @@
 //! Matrix products with constant weights become convolutions, which the tuned kernels run.
 
 use super::{Rewriter, algebra::as_binary, axes::*};
-use crate::ir::*;
+use crate::{ir::*, list::IntoList};
 
 /// A `dot` with one constant side and no batch → a dense layer, for floats and for widened bytes.
 pub(super) fn dot_into_dense(r: &mut Rewriter, value: Value) -> Option<Value> {
@@ -79,6 +79,6 @@ fn narrowed(r: &mut Rewriter, weights: Value) -> Option<Value> {
     r.spend(r.ty(weights).count() as u64)?;
     let wide = r.evaluate(weights)?.ints();
     let bytes = wide.iter().map(|&w| Some(i8::try_from(w).ok()? as u8));
-    let bytes: Vec<_> = bytes.collect::<Option<_>>()?;
+    let bytes: Vec<_> = bytes.into_list::<Option<_>>()?;
     r.constant(Tensor::from_bytes(ElementType::I8, r.dims(weights), &bytes).ok()?)
 }

@@ -4,7 +4,10 @@
 //! same if they have the same elements, and two reductions if they cut those into the same rows.
 
 use super::{Rewriter, algebra::as_binary, axes::with_rank, reshapes::reshaped};
-use crate::ir::{BinaryOp::*, *};
+use crate::{
+    ir::{BinaryOp::*, *},
+    list::IntoList,
+};
 
 fn beneath_reshapes(r: &Rewriter, value: Value) -> Value {
     reshaped(r, value).unwrap_or(value)
@@ -51,7 +54,7 @@ impl Rows {
         let own =
             (r.rank(statistic) <= dims.len()).then(|| with_rank(r.dims(statistic), dims.len()))?;
         (0..dims.len()).all(|axis| own[axis] == 1 || own[axis] == dims[axis]).then_some(())?;
-        let axes: Vec<_> = (0..dims.len()).filter(|&axis| own[axis] != dims[axis]).collect();
+        let axes: Vec<_> = (0..dims.len()).filter(|&axis| own[axis] != dims[axis]).into_list();
         let rows = Self::new(dims, &axes);
         (!axes.is_empty()).then_some((axes, rows))
     }

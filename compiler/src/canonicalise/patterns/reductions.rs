@@ -1,7 +1,10 @@
 //! Folds and windows that are plain reductions.
 
 use super::{Rewriter, axes::permuted, reshapes::reshaped};
-use crate::ir::{BinaryOp::*, *};
+use crate::{
+    ir::{BinaryOp::*, *},
+    list::IntoList,
+};
 
 /// A reduction of one element → that element. A float sum stays, because it turns −0.0 into 0.0.
 pub(super) fn reduce_of_unit_axes(r: &mut Rewriter, value: Value) -> Option<Value> {
@@ -18,11 +21,11 @@ pub(super) fn reduce_above_reshape(r: &mut Rewriter, value: Value) -> Option<Val
     let x = reshaped(r, terms)?;
     let [theirs, ours] = [terms, x].map(|it| {
         let long = (0..r.rank(it)).filter(|&axis| r.dims(it)[axis] != 1);
-        long.collect::<Vec<_>>()
+        long.into_list::<Vec<_>>()
     });
     (permuted(r.dims(terms), &theirs) == permuted(r.dims(x), &ours)).then_some(())?;
     let pairs = theirs.iter().zip(ours);
-    let axes = pairs.filter(|(axis, _)| axes.contains(axis)).map(|(_, axis)| axis).collect();
+    let axes = pairs.filter(|(axis, _)| axes.contains(axis)).map(|(_, axis)| axis).into_list();
     let total = r.emit(Op::Reduce { op, axes }, &[x])?;
     r.reshape_like(total, value)
 }

@@ -1,7 +1,7 @@
 //! Reshapes cost nothing, but hide a producer from its reader.
 
 use super::{Rewriter, axes::*};
-use crate::ir::*;
+use crate::{ir::*, list::IntoList};
 
 /// What `value` reshapes, if it is a reshape.
 pub(super) fn reshaped(r: &Rewriter, value: Value) -> Option<Value> {
@@ -22,7 +22,7 @@ pub(super) fn lift_above_reshape(r: &mut Rewriter, value: Value) -> Option<Value
     let mut sources = inputs.iter().filter_map(|&x| reshaped(r, x));
     let shapes = sources.find_map(|source| input_shapes(r, value, &inputs, source))?;
     let lift = |(&x, dims): (&Value, Vec<usize>)| r.reshape(x, &dims);
-    let lifted: Vec<_> = inputs.iter().zip(shapes).map(lift).collect::<Option<_>>()?;
+    let lifted: Vec<_> = inputs.iter().zip(shapes).map(lift).into_list::<Option<_>>()?;
     let result = r.reapply(value, &lifted)?;
     r.reshape_like(result, value)
 }
@@ -47,5 +47,5 @@ fn input_shapes(
             _ => gains_a_conv.then_some(dims),
         }
     };
-    inputs.iter().map(shape).collect()
+    inputs.iter().map(shape).into_list()
 }

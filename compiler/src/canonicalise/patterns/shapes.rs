@@ -1,7 +1,7 @@
 //! Shapes that are known become constants.
 
 use super::Rewriter;
-use crate::{eval, ir::*};
+use crate::{eval, ir::*, list::IntoList};
 
 fn shape_constant(r: &mut Rewriter, width: ElementType, x: Value) -> Option<Value> {
     let shape = Tensor::vector(width, r.dims(x).iter().copied());
@@ -25,7 +25,7 @@ pub(super) fn static_shape_n_operands(r: &mut Rewriter, value: Value) -> Option<
         true => shape_constant(r, width, x),
         false => measured.next(),
     };
-    operands.into_iter().map(shape).collect()
+    operands.into_iter().map(shape).into_list()
 }
 
 /// `shape_n(x)` → `shape(x)`, whatever is known of `x`.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Rewriter;
-use crate::{eval, ir::*};
+use crate::{eval, ir::*, list::IntoList};
 
 // Costs are rough cycles an element on a Cortex-M4. Only their order matters.
 const LOOKUP_COST: u32 = 3;
@@ -138,7 +138,7 @@ fn tabulate(r: &Rewriter, value: Value, source: Value, entries: &Tensor) -> Opti
         let result = match &node.op {
             Op::Lookup(table) if node.operands == [source] => table.clone(),
             op => {
-                let operands: Vec<_> = node.operands.iter().map(|x| known[x].clone()).collect();
+                let operands: Vec<_> = node.operands.iter().map(|x| known[x].clone()).into_list();
                 eval::apply(op, &operands, &node.types).ok()?.pop()?
             }
         };

@@ -4,7 +4,7 @@
 //! travels through whatever follows, and is undone by the first one of the next convolution.
 
 use super::{Rewriter, axes::*, broadcasts::transposed, reshapes::reshaped};
-use crate::ir::*;
+use crate::{ir::*, list::IntoList};
 
 /// What `value` transposes, and how, if it is a transpose.
 pub(super) fn as_transpose(r: &Rewriter, value: Value) -> Option<(Value, Vec<usize>)> {
@@ -34,7 +34,7 @@ pub(super) fn merge_across_reshape(r: &mut Rewriter, value: Value) -> Option<Val
     let destinations = order_of(&permutation);
     let keys: Vec<_> = (runs_of(r.dims(merged), r.dims(inner))?.into_iter())
         .map(|run| run.map_or(0, |axis| destinations[axis]))
-        .collect();
+        .into_list();
     let moved = r.transpose(inner, &order_of(&keys))?;
     r.reshape_like(moved, value)
 }
@@ -58,7 +58,7 @@ pub(super) fn sink_through_reshape(r: &mut Rewriter, value: Value) -> Option<Val
     }
     let keys: Vec<_> = (runs_of(&runs, &dims)?.into_iter())
         .map(|run| run.map_or(0, |run| ends[run] + 1))
-        .collect();
+        .into_list();
     let order = order_of(&keys);
     let x = r.reshape(x, &permuted(&dims, &order))?;
     r.transpose(x, &order_of(&order))
@@ -88,7 +88,7 @@ fn untransposed(
     let (_, permutation) = candidates.find(pays)?;
     let inverse = order_of(&permutation);
     let inputs = inputs.iter().map(|&x| transposed(r, x, &inverse));
-    Some((permutation, inputs.collect::<Option<_>>()?))
+    Some((permutation, inputs.into_list::<Option<_>>()?))
 }
 
 /// `f(transpose(x), y)` → `transpose(f(x, transpose⁻¹(y)))`.
@@ -182,7 +182,7 @@ pub(super) fn sink_through_window(r: &mut Rewriter, value: Value) -> Option<Valu
         return None;
     };
     let sliding = (0..window.len()).filter(|&axis| window[axis].size > 1);
-    let sliding: Vec<_> = sliding.map(|axis| permutation[axis]).collect();
+    let sliding: Vec<_> = sliding.map(|axis| permutation[axis]).into_list();
     let moved = permuted(window, &order_of(&permutation));
     let has_channels_last = |window: &[WindowAxis]| window.last() == Some(&WindowAxis::UNIT);
     if (has_channels_last(window) && !has_channels_last(&moved)) || !combines_alike(r, x, &sliding)

@@ -1,7 +1,7 @@
 //! Folds work into the constant weights of a convolution.
 
 use super::{Rewriter, algebra::as_binary, axes::*, reshapes::reshaped, transposes::as_transpose};
-use crate::ir::*;
+use crate::{ir::*, list::IntoList};
 
 /// A filter or a bias that was too inflated to fold → a constant, as the kernels need.
 /// A filter that is stored in a narrower type stays so.
@@ -95,7 +95,7 @@ pub(super) fn transpose_into_weights(r: &mut Rewriter, value: Value) -> Option<V
 
     let unflattened = [&[filter_dims[..3].iter().product()], &dims[outer..]].concat();
     let columns = order_of(&permutation[outer..]).into_iter();
-    let reorder: Vec<_> = [0].into_iter().chain(columns.map(|axis| axis + 1)).collect();
+    let reorder: Vec<_> = [0].into_iter().chain(columns.map(|axis| axis + 1)).into_list();
     let filter = r.reshape(filter, &unflattened)?;
     let filter = r.transpose(filter, &reorder)?;
     let operands = [r.reshape_like(x, flat)?, r.reshape(filter, &filter_dims)?, bias];

@@ -17,6 +17,7 @@ use crate::{
     error::{bail, ensure, error},
     ir::{ElementType, Graph, Tensor, Value},
     limits,
+    list::IntoList,
 };
 
 pub(super) struct OperatorCall<'a> {
@@ -61,7 +62,7 @@ pub(super) fn size_of(size: i64) -> Result<usize> {
 }
 
 pub(super) fn sizes_of(sizes: &[i64]) -> Result<Vec<usize>> {
-    sizes.iter().copied().map(size_of).collect()
+    sizes.iter().copied().map(size_of).into_list()
 }
 
 impl<'a> OperatorCall<'a> {
@@ -128,7 +129,7 @@ impl<'a> OperatorCall<'a> {
     }
 
     pub fn inputs_from(&self, first: usize) -> Result<Vec<Value>> {
-        (first..self.inputs.len()).map(|index| self.input(index)).collect()
+        (first..self.inputs.len()).map(|index| self.input(index)).into_list()
     }
 
     /// The contents of `value`, if they are known at build time.
@@ -247,7 +248,7 @@ impl<'a> OperatorCall<'a> {
 
     /// The attribute `axes`, or else every axis of a tensor of this `rank`.
     pub fn axes_or_all(&self, rank: usize) -> Result<Vec<usize>> {
-        self.ints("axes").map_or_else(|| Ok((0..rank).collect()), |axes| axes_of(axes, rank))
+        self.ints("axes").map_or_else(|| Ok((0..rank).into_list()), |axes| axes_of(axes, rank))
     }
 
     pub fn float(&self, name: &str, default: f64) -> Result<f64> {

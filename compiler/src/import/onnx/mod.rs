@@ -30,6 +30,7 @@ use crate::{
     Result,
     error::{ensure, error},
     ir::{Graph, Port, Shape, Type, Value},
+    list::IntoList,
 };
 
 pub(super) fn import(bytes: &[u8], context: &mut Context) -> Result<Graph> {
@@ -38,7 +39,7 @@ pub(super) fn import(bytes: &[u8], context: &mut Context) -> Result<Graph> {
     // Old files list their weights among the inputs.
     let weights: HashSet<_> = body.initializers.iter().map(|(name, _)| name).collect();
     let inputs: Vec<_> =
-        body.inputs.iter().filter(|input| !weights.contains(&input.name)).collect();
+        body.inputs.iter().filter(|input| !weights.contains(&input.name)).into_list();
     survey::check(&model, &inputs)?;
     ensure!(!body.outputs.is_empty(), "the model has no outputs");
 
@@ -55,8 +56,8 @@ pub(super) fn import(bytes: &[u8], context: &mut Context) -> Result<Graph> {
         name: declared.name.into(),
         quantization: meanings.get(value).copied(),
     };
-    graph.inputs = inputs.into_iter().zip(graph.parameters()).map(port).collect();
-    graph.outputs = body.outputs.iter().zip(&graph.results).map(port).collect();
+    graph.inputs = inputs.into_iter().zip(graph.parameters()).map(port).into_list();
+    graph.outputs = body.outputs.iter().zip(&graph.results).map(port).into_list();
     graph.without_dead_nodes()
 }
 
@@ -77,7 +78,7 @@ fn input_types(inputs: &[&Declared], shapes: InputShapes) -> Result<Vec<Type>> {
     for input in inputs {
         let element =
             input.data_type.ok_or_else(|| error!("an input is not a tensor"))?.element()?;
-        let ranked = |dims: &Vec<_>| Shape::ranked(dims.iter().map(size).collect());
+        let ranked = |dims: &Vec<_>| Shape::ranked(dims.iter().map(size).into_list());
         let shape = input.dims.as_ref().map_or(Shape::Unranked, ranked);
         declared.push((input.name, Type { element, shape }));
     }

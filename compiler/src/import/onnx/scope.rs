@@ -16,6 +16,7 @@ use crate::{
     error::{ensure, error},
     import::allowance::Allowance,
     ir::{ElementType, Graph, Value},
+    list::IntoList,
 };
 
 /// Entries in a list that is passed to a function. The survey cannot tell how often one is copied.
@@ -86,18 +87,18 @@ impl<'a> Scope<'a> {
         let names = body.outputs.iter().map(|output| output.name);
         names
             .map(|name| output(name).map_err(|error| error.at(format_args!("output {name:?}"))))
-            .collect()
+            .into_list()
     }
 
     fn node(&mut self, graph: &mut Graph, node: &'a Node<'a>, read: &BTreeSet<&str>) -> Result<()> {
         let inputs: Vec<_> =
-            node.inputs.iter().map(|name| self.lookup(name)).collect::<Result<_>>()?;
+            node.inputs.iter().map(|name| self.lookup(name)).into_list::<Result<_>>()?;
         let resolve = |attribute: &'a Attribute<'a>| match attribute.reference {
             Some(name) => Some((attribute.name, *self.walk.arguments?.get(name)?)),
             None => Some((attribute.name, attribute)),
         };
         let attributes = node.attributes.iter().filter_map(resolve).collect();
-        let wanted: Vec<_> = node.outputs.iter().map(|name| read.contains(name)).collect();
+        let wanted: Vec<_> = node.outputs.iter().map(|name| read.contains(name)).into_list();
         let results = match self.walk.model.functions.get(&node.kind) {
             Some(function) => self.inline(graph, function, &inputs, attributes)?,
             None if node.kind.domain.is_empty() && self.walk.opset.is_none() => {

@@ -14,6 +14,7 @@ use crate::{
     error::{bail, ensure, error},
     ir::{Graph, Tensor, Type, Value},
     limits,
+    list::IntoList,
 };
 
 pub(super) struct OperatorCall<'c, 'm, 'a> {
@@ -89,12 +90,12 @@ impl<'c, 'a> OperatorCall<'c, '_, 'a> {
             Attribute::List(items) => {
                 check_length(items.len())?;
                 let items = items.iter().map(|item| self.flatten(item));
-                items.collect::<Result<Vec<_>>>()?.concat()
+                items.into_list::<Result<Vec<_>>>()?.concat()
             }
             Attribute::Dense { .. } => {
                 let (tensor, ty) = literal::tensor(self.lowerer.module, attribute)?;
                 check_length(ty.count())?;
-                tensor.ints().into_iter().cycle().take(ty.count()).collect()
+                tensor.ints().into_iter().cycle().take(ty.count()).into_list()
             }
             _ => bail!("expected integers"),
         })
@@ -173,13 +174,13 @@ impl<'c, 'a> OperatorCall<'c, '_, 'a> {
     pub fn scalar_body(&mut self, arguments: &[Value]) -> Result<Arc<Graph>> {
         let [region] = self.regions()?;
         let captured = self.captured(region)?;
-        let captured: Option<Vec<_>> = captured.iter().map(|&x| self.as_copied(x)).collect();
+        let captured: Option<Vec<_>> = captured.iter().map(|&x| self.as_copied(x)).into_list();
         let Some(captured) = captured else {
             bail!("its body reads a value from outside that is not a constant")
         };
         let types = arguments.iter().map(|&x| Type::new(self.graph.element(x), []));
         Graph::function(types, |body, parameters| {
-            let captured: Vec<_> = captured.into_iter().map(|x| body.constant(x)).collect();
+            let captured: Vec<_> = captured.into_iter().map(|x| body.constant(x)).into_list();
             self.lowerer.nested_region(body, region, parameters, &captured)
         })
     }
@@ -187,7 +188,7 @@ impl<'c, 'a> OperatorCall<'c, '_, 'a> {
 
 pub(super) fn sizes(ints: &[i64]) -> Result<Vec<usize>> {
     let size = |&int: &i64| usize::try_from(int).map_err(|_| error!("{int} is negative"));
-    ints.iter().map(size).collect()
+    ints.iter().map(size).into_list()
 }
 
 fn check_length(count: usize) -> Result<()> {

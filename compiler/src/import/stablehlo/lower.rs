@@ -12,6 +12,7 @@ use crate::{
     error::{ensure, error},
     import::allowance::Allowance,
     ir::{Graph, Origin, Tensor, Type, Value},
+    list::IntoList,
 };
 
 pub(super) type Scope<'a> = HashMap<Use<'a>, Value>;
@@ -129,7 +130,7 @@ pub(super) fn look_up(scope: &Scope, uses: &[Use]) -> Result<Vec<Value>> {
         None if used.number == 0 => Err(error!("%{} is not defined", used.name)),
         None => Err(error!("%{}#{} is not defined", used.name, used.number)),
     };
-    uses.iter().map(find).collect()
+    uses.iter().map(find).into_list()
 }
 
 fn check_type(declared: &Declared, actual: &Type) -> Result<()> {

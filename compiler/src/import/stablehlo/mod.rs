@@ -23,6 +23,7 @@ use crate::{
     Result,
     error::error,
     ir::{Graph, Port},
+    list::IntoList,
 };
 
 const HOW_TO_EXPORT: &str = "save the whole text of `jax.jit(f).lower(x).as_text()`, or of \
@@ -39,9 +40,9 @@ pub(super) fn import(bytes: &[u8], context: &mut Context) -> Result<Graph> {
     survey::check(&module, main)?;
 
     let arguments = &main.body.arguments;
-    let names: Vec<_> = arguments.iter().map(|x| input_name(&module, x)).collect();
+    let names: Vec<_> = arguments.iter().map(|x| input_name(&module, x)).into_list();
     let types = arguments.iter().filter_map(|x| x.ty.ty.clone().ok());
-    let declared: Vec<_> = names.iter().map(String::as_str).zip(types).collect();
+    let declared: Vec<_> = names.iter().map(String::as_str).zip(types).into_list();
     let mut graph = Graph::default();
     for ty in context.input_shapes().bind(&declared)? {
         graph.parameter(ty)?;
@@ -49,15 +50,15 @@ pub(super) fn import(bytes: &[u8], context: &mut Context) -> Result<Graph> {
     let inputs = graph.parameters().to_vec();
     graph.results = Lowerer::new(&module).region(&mut graph, &main.body, &inputs, &[])?;
     graph.origin = None;
-    graph.inputs = names.into_iter().map(port).collect();
+    graph.inputs = names.into_iter().map(port).into_list();
     let outputs = (0..graph.results.len()).map(|number| output_name(main, number));
-    graph.outputs = outputs.map(port).collect();
+    graph.outputs = outputs.map(port).into_list();
     signed_zeros::order(&graph)
 }
 
 /// `@main`, or else the only public function.
 fn entry_point<'m, 'a>(module: &'m Module<'a>) -> Result<&'m Function<'a>> {
-    let public: Vec<_> = module.functions.values().filter(|f| f.is_public).collect();
+    let public: Vec<_> = module.functions.values().filter(|f| f.is_public).into_list();
     match (module.functions.get("main"), &public[..]) {
         (Some(main), _) | (None, &[main]) if !main.body.returned().is_empty() => Ok(main),
         (Some(main), _) | (None, &[main]) => {
@@ -94,5 +95,5 @@ fn output_name(main: &Function, number: usize) -> String {
 fn joined(path: &str) -> String {
     let path = literal::unescape(path);
     let parts = path.split(['[', ']', '\'', '.']).filter(|part| !part.is_empty());
-    parts.collect::<Vec<_>>().join("_")
+    parts.into_list::<Vec<_>>().join("_")
 }

@@ -9,6 +9,7 @@ use std::{collections::HashSet, sync::Arc};
 use crate::{
     Result,
     ir::{BinaryOp::*, ElementType, Graph, Node, NodeId, Op, Tensor, UnaryOp, Value, WindowOp},
+    list::IntoList,
 };
 
 /// Elements in a constant that is searched for zeros. Larger ones are weights, which only sums read.
@@ -63,7 +64,7 @@ fn with_sign(graph: &mut Graph, op: Op, operands: &[Value]) -> Result<Value> {
         true => graph.add(Op::Bitcast(integer), &[x]),
         false => Ok(x),
     };
-    let bits: Vec<_> = operands.iter().map(as_bits).collect::<Result<_>>()?;
+    let bits: Vec<_> = operands.iter().map(as_bits).into_list::<Result<_>>()?;
     let bits = graph.add(op, &bits)?;
     graph.formula([plain, bits], |[plain, bits]| {
         let zero = (bits & integer.least()).then(|graph, x| graph.add(Op::Bitcast(float), &[x]));
@@ -130,7 +131,7 @@ fn sums(op: &Op) -> bool {
 fn signs(graph: &Graph) -> Vec<Signs> {
     let mut all: Vec<Signs> = Vec::new();
     for (_, node) in graph.nodes() {
-        let operands: Vec<_> = node.operands.iter().map(|x| all[x.node.index()]).collect();
+        let operands: Vec<_> = node.operands.iter().map(|x| all[x.node.index()]).into_list();
         let any = operands.iter().copied().fold(Signs::default(), Signs::or);
         all.push(match (&node.op, &operands[..]) {
             _ if !node.types.iter().any(|ty| ty.element.is_float()) => Signs::default(),

@@ -1,5 +1,7 @@
 //! What the codes of TFLite's builtin operators stand for, unsupported ones included.
 
+use crate::list::IntoList;
+
 /// In the order of their codes, from 0.
 const NAMES: &str = "\
     ADD AVERAGE_POOL_2D CONCATENATION CONV_2D DEPTHWISE_CONV_2D DEPTH_TO_SPACE DEQUANTIZE \
@@ -36,7 +38,7 @@ const NAMES: &str = "\
 
 /// The name of each operator, at the index that is its code.
 pub(super) fn names() -> Vec<&'static str> {
-    NAMES.split(' ').collect()
+    NAMES.split(' ').into_list()
 }
 
 /// The code in the schema's `BuiltinOptions`, for each operator whose lowering reads its options.

@@ -13,6 +13,7 @@ use crate::{
     import::allowance::Allowance,
     ir::{ElementType, Graph, Quantization, Tensor, Value},
     limits,
+    list::IntoList,
 };
 
 pub(super) struct OperatorCall<'a> {
@@ -38,7 +39,7 @@ impl<'a> OperatorCall<'a> {
 
     /// Every input, of which none may be left out.
     pub fn inputs(&self) -> Result<Vec<Value>> {
-        (0..self.values.len()).map(|index| self.input(index)).collect()
+        (0..self.values.len()).map(|index| self.input(index)).into_list()
     }
 
     pub fn input_info(&self, index: usize) -> Result<&'a TensorInfo<'a>> {
@@ -95,7 +96,7 @@ impl<'a> OperatorCall<'a> {
     pub fn channel_quantizations(&self, index: usize) -> Result<Vec<Quantization>> {
         let info = self.input_info(index)?;
         let channels = info.channel_quantizations()?.into_iter();
-        Ok(channels.map(|by| self.recentre(info, by)).collect())
+        Ok(channels.map(|by| self.recentre(info, by)).into_list())
     }
 
     fn recentre(&self, info: &TensorInfo, mut by: Quantization) -> Quantization {
@@ -156,7 +157,7 @@ impl<'a> OperatorCall<'a> {
         let size = |n| {
             usize::try_from(n).map_err(|_| error!("its input {index} has the negative size {n}"))
         };
-        self.ints(graph, index)?.into_iter().map(size).collect()
+        self.ints(graph, index)?.into_iter().map(size).into_list()
     }
 
     /// A [`constant`](Self::constant) with an amount before and after each of `count` axes.
@@ -175,7 +176,7 @@ impl<'a> OperatorCall<'a> {
     pub fn listed_option(&self, slot: usize) -> Result<Vec<i64>> {
         let numbers =
             self.options.vector::<i32>(slot, limits::LISTED, "dimensions in its options")?;
-        Ok(numbers.into_iter().map(i64::from).collect())
+        Ok(numbers.into_iter().map(i64::from).into_list())
     }
 
     /// An `int` option that is at least 1. `default` is the schema's.

@@ -8,6 +8,7 @@ use crate::{
     Error, Result,
     error::{ensure, error},
     limits,
+    list::IntoList,
 };
 
 /// A name is cut to this length, because it is copied and hashed wherever it is used.
@@ -48,7 +49,7 @@ impl<'a> Record<'a> {
     pub fn vector<T: VectorRead<'a>>(self, slot: usize, most: usize, what: &str) -> Result<Vec<T>> {
         let Some(vector) = self.optional::<Vector<'a, T>>(slot)? else { return Ok(Vec::new()) };
         check_length(vector.len(), most, what)?;
-        Ok(vector.iter().collect())
+        Ok(vector.iter().into_list())
     }
 
     /// The start of a string, which is enough to know a thing by.
@@ -80,7 +81,7 @@ impl<'a> TableRead<'a> for Tables<'a> {
         let vector = buffer.advance(offset)?.advance(word(buffer, offset)? as usize)?;
         let entries = 1..=word(vector, 0)? as usize;
         let tables = entries.map(|entry| Record::from_buffer(vector, 4 * entry));
-        tables.collect::<Result<_, _>>().map(Self)
+        tables.into_list::<Result<_, _>>().map(Self)
     }
 }
 

@@ -35,6 +35,7 @@ use crate::{
     Result,
     error::ensure,
     ir::{Graph, Port},
+    list::IntoList,
 };
 
 pub(super) fn import(bytes: &[u8], context: &mut Context) -> Result<Graph> {
@@ -50,9 +51,9 @@ pub(super) fn import(bytes: &[u8], context: &mut Context) -> Result<Graph> {
     let declared = graph.inputs.iter().zip(&main.inputs);
     let declared =
         declared.map(|(port, &tensor)| Ok((&*port.name, main.tensors[tensor].declared_type()?)));
-    let types = context.input_shapes().bind(&declared.collect::<Result<Vec<_>>>()?)?;
+    let types = context.input_shapes().bind(&declared.into_list::<Result<Vec<_>>>()?)?;
     let parameters = types.into_iter().map(|ty| graph.parameter(ty));
-    let parameters: Vec<_> = parameters.collect::<Result<_>>()?;
+    let parameters: Vec<_> = parameters.into_list::<Result<_>>()?;
 
     let mut lowering = Lowering::new(&model);
     lowering.lstm_state = context.options.state;
@@ -77,5 +78,5 @@ fn ports(main: &Subgraph, tensors: &[usize], signature: &[(usize, Cow<str>)]) ->
             quantization: info.is_quantized().then(|| info.quantization()).transpose()?,
         })
     };
-    tensors.iter().map(port).collect()
+    tensors.iter().map(port).into_list()
 }

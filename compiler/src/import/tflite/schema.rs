@@ -14,6 +14,7 @@ use crate::{
     error::{bail, ensure, error},
     ir::Origin,
     limits,
+    list::IntoList,
 };
 
 /// Indices, dimensions, scales and zero points in the whole model.
@@ -147,7 +148,7 @@ impl<'a> Reader<'a> {
         what: &str,
     ) -> Result<Vec<usize>> {
         let indices = self.vector(table, slot, limits::NODES, what)?.into_iter();
-        indices.map(|index| tensor_index(index, tensors, what)).collect()
+        indices.map(|index| tensor_index(index, tensors, what)).into_list()
     }
 
     fn tensor(&mut self, table: Record<'a>, index: usize) -> Result<TensorInfo<'a>> {
@@ -207,7 +208,7 @@ impl<'a> Reader<'a> {
             |index| (index != -1).then(|| tensor_index(index, tensors, "inputs")).transpose();
         let inputs = self.vector(table, 1, limits::NODES, "inputs")?.into_iter();
         Ok(Operator {
-            inputs: inputs.map(input).collect::<Result<_>>()?,
+            inputs: inputs.map(input).into_list::<Result<_>>()?,
             outputs: self.indices(table, 2, tensors, "outputs")?,
             options: if is_custom { Record::default() } else { builtin_options(table, &kind)? },
             custom_options: self.bytes(table, 5, 9, "the table of custom options")?,

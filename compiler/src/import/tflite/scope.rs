@@ -14,6 +14,7 @@ use crate::{
     error::{bail, ensure, error},
     ir::{ElementType, Graph, Value},
     limits,
+    list::IntoList,
 };
 
 /// One call of a subgraph.
@@ -49,7 +50,7 @@ impl<'a, 'b> Scope<'a, 'b> {
             graph.origin = Some(origin.clone());
             self.lower(graph, operator).map_err(|error| error.at(origin))?;
         }
-        subgraph.outputs.iter().map(|&tensor| self.value(graph, tensor)).collect()
+        subgraph.outputs.iter().map(|&tensor| self.value(graph, tensor)).into_list()
     }
 
     fn bind(&mut self, graph: &Graph, arguments: &[Value]) -> Result<()> {
@@ -131,7 +132,7 @@ impl<'a, 'b> Scope<'a, 'b> {
             let operand = |tensor| self.operand(graph, tensor, is_recentred);
             tensor.filter(is_read).map(operand).transpose()
         });
-        let values = values.collect::<Result<_>>()?;
+        let values = values.into_list::<Result<_>>()?;
         let allowance = self.lowering.allowance.clone();
         Ok(OperatorCall {
             subgraph,

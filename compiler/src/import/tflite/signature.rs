@@ -7,6 +7,7 @@ use crate::{
     Result,
     error::{ensure, error},
     limits,
+    list::IntoList,
 };
 
 /// What a signature calls some tensors of its subgraph, by their index.
@@ -25,7 +26,7 @@ impl<'a> Signature<'a> {
     /// The one that is `wanted`, or else the only one.
     pub fn choose(model: &Model<'a>, wanted: Option<&str>) -> Result<Self> {
         let keys = model.signatures.iter().map(|table| table.name(2));
-        let keys: Vec<_> = keys.collect::<Result<_>>()?;
+        let keys: Vec<_> = keys.into_list::<Result<_>>()?;
         let position = match (wanted, &keys[..]) {
             (None, []) => return Ok(Self::default()),
             (None, [_]) => 0,
@@ -82,10 +83,10 @@ impl<'a> Signature<'a> {
 
 fn names<'a>(signature: Record<'a>, slot: usize, what: &str) -> Result<Names<'a>> {
     let entries = signature.tables(slot, what)?.into_iter();
-    entries.map(|entry| Ok((entry.get::<u32>(1)? as usize, entry.name(0)?))).collect()
+    entries.map(|entry| Ok((entry.get::<u32>(1)? as usize, entry.name(0)?))).into_list()
 }
 
 fn listed(keys: &[Cow<str>]) -> String {
-    let shown: Vec<_> = keys.iter().take(limits::LISTED).map(|key| format!("{key:?}")).collect();
+    let shown: Vec<_> = keys.iter().take(limits::LISTED).map(|key| format!("{key:?}")).into_list();
     shown.join(", ") + if shown.len() < keys.len() { " and more" } else { "" }
 }

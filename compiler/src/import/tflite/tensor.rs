@@ -6,6 +6,7 @@ use crate::{
     Result,
     error::{bail, ensure, error},
     ir::{ElementType, Quantization, Shape, Tensor, Type, strides},
+    list::IntoList,
 };
 
 /// A code of the schema's `TensorType`.
@@ -93,7 +94,7 @@ impl TensorInfo<'_> {
     /// The dimensions that the file stores.
     pub fn dims(&self) -> Result<Vec<usize>> {
         let dims = self.shape.iter().map(|&size| usize::try_from(size));
-        let Ok(dims) = dims.collect::<Result<Vec<_>, _>>() else {
+        let Ok(dims) = dims.into_list::<Result<Vec<_>, _>>() else {
             bail!("{self} has a negative dimension in its shape {:?}", self.shape)
         };
         Type::new(self.element()?, dims.clone()).check_size().map_err(|error| error.at(self))?;
@@ -107,7 +108,7 @@ impl TensorInfo<'_> {
         let known = |(axis, &size)| (self.shape_signature.get(axis) != Some(&-1)).then_some(size);
         Ok(Type {
             element: self.element()?,
-            shape: Shape::ranked(dims.iter().enumerate().map(known).collect()),
+            shape: Shape::ranked(dims.iter().enumerate().map(known).into_list()),
         })
     }
 
@@ -186,7 +187,7 @@ impl TensorInfo<'_> {
             );
             Ok(Quantization { scale, zero_point: zero_point as i32 })
         };
-        self.scales.iter().enumerate().map(checked).collect()
+        self.scales.iter().enumerate().map(checked).into_list()
     }
 
     /// If one of several scales is zero, whether each channel holds only zeros. Older converters

@@ -13,6 +13,7 @@ use crate::{
     error::{ensure, error},
     ir::{BinaryOp, Graph, Tensor, Value},
     limits,
+    list::IntoList,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -173,7 +174,8 @@ impl<'a> Variables<'a> {
             self.write(graph, Key::Output(index), shown)?;
             graph.results[index] = shown;
         }
-        graph.next_states = self.frame.variables.iter().map(|variable| variable.current).collect();
+        graph.next_states =
+            self.frame.variables.iter().map(|variable| variable.current).into_list();
         Ok(())
     }
 }

@@ -4,6 +4,7 @@ use crate::{
     Result,
     error::{bail, ensure},
     ir::{BinaryOp, ElementType, Graph, Op, Value},
+    list::IntoList,
 };
 
 impl Graph {
@@ -93,7 +94,7 @@ impl Graph {
             true => Ok(indices),
             false => self.iota(ElementType::I32, &dims, n),
         };
-        (0..dims.len()).map(coordinate).collect()
+        (0..dims.len()).map(coordinate).into_list()
     }
 
     /// Splits the last axis of `indices`, which point into the leading axes of `dims`.
@@ -108,7 +109,7 @@ impl Graph {
             let column = self.slice_axis(indices, leading.len(), n, 1)?;
             self.reshape(column, leading)
         };
-        (0..count).map(coordinate).collect()
+        (0..count).map(coordinate).into_list()
     }
 
     /// The row-major `i32` position of `coordinates`, each clamped to its entry of `dims`.

@@ -4,6 +4,7 @@ use crate::{
     Result,
     error::{bail, ensure},
     ir::{BinaryOp, ElementType, Graph, Op, SliceAxis, Value},
+    list::IntoList,
 };
 
 /// NumPy's `start:stop:step`. Negative bounds count from the end, and all are clamped.
@@ -46,9 +47,9 @@ impl Graph {
         ensure!(spans.len() == dims.len(), "cannot slice {} axes of {}", spans.len(), self.ty(x));
         ensure!(spans.iter().all(|span| span.step != 0), "a slice has a step of zero");
         let axes: Vec<_> =
-            spans.iter().zip(dims).map(|(span, &size)| span.ascending(size)).collect();
+            spans.iter().zip(dims).map(|(span, &size)| span.ascending(size)).into_list();
         let is_backward = |&axis: &usize| spans[axis].step < 0 && axes[axis].size > 1;
-        let backward: Vec<_> = (0..dims.len()).filter(is_backward).collect();
+        let backward: Vec<_> = (0..dims.len()).filter(is_backward).into_list();
         let is_whole = axes.iter().zip(dims).all(|(axis, &size)| axis.size == size);
         let x = if is_whole { x } else { self.add(Op::Slice(axes), &[x])? };
         if backward.is_empty() { Ok(x) } else { self.add(Op::Reverse(backward), &[x]) }

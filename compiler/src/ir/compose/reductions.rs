@@ -3,6 +3,7 @@
 use crate::{
     Result,
     ir::{BinaryOp, ElementType, Graph, Op, Type, Value},
+    list::IntoList,
 };
 
 impl Graph {
@@ -10,7 +11,7 @@ impl Graph {
     pub fn reduce_keeping_dims(&mut self, op: BinaryOp, x: Value, axes: &[usize]) -> Result<Value> {
         let reduced = self.reduce(op, x, axes)?;
         let kept = |(axis, &size)| if axes.contains(&axis) { 1 } else { size };
-        let dims: Vec<_> = self.dims(x).iter().enumerate().map(kept).collect();
+        let dims: Vec<_> = self.dims(x).iter().enumerate().map(kept).into_list();
         self.reshape(reduced, &dims)
     }
 

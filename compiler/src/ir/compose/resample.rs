@@ -4,6 +4,7 @@ use crate::{
     Result,
     error::ensure,
     ir::{BinaryOp, ElementType, Graph, Tensor, Type, Value},
+    list::IntoList,
 };
 
 /// What lies beyond the ends of `abcd`.
@@ -63,7 +64,7 @@ impl Graph {
         Type::new(self.element(x), dims).check_size()?;
         Type::new(ElementType::I64, [padded]).check_size()?;
         let source = |cell| border.source(cell as i64 - low as i64, size as i64);
-        self.pick(x, axis, &(0..padded).map(source).collect::<Vec<_>>())
+        self.pick(x, axis, &(0..padded).map(source).into_list::<Vec<_>>())
     }
 
     /// Output `n` along `axis` is the sum of `weight · x[source]` over `taps[n]`.

@@ -4,6 +4,7 @@ use crate::{
     Result,
     error::{bail, ensure},
     ir::{BinaryOp, ElementType, Graph, Loop, Op, Type, UnaryOp, Value},
+    list::IntoList,
 };
 
 impl Graph {
@@ -154,7 +155,7 @@ impl Graph {
         axis: usize,
         precedes: impl FnOnce(&mut Self, &[Value], &[Value]) -> Result<Value>,
     ) -> Result<Value> {
-        let elements: Vec<_> = columns.iter().map(|&column| self.element(column)).collect();
+        let elements: Vec<_> = columns.iter().map(|&column| self.element(column)).into_list();
         let types = elements.repeat(2).into_iter().map(|element| Type::new(element, []));
         let body = Self::function(types, |body, inputs| {
             let (best, next) = inputs.split_at(columns.len());
@@ -162,7 +163,7 @@ impl Graph {
             let is_better = precedes(body, &next[2..], &best[2..])?;
             let wins = body.binary(BinaryOp::Or, is_first, is_better)?;
             let wins = body.binary(BinaryOp::And, wins, next[0])?;
-            next.iter().zip(best).map(|(&next, &best)| body.select(wins, next, best)).collect()
+            next.iter().zip(best).map(|(&next, &best)| body.select(wins, next, best)).into_list()
         })?;
         let mut operands = columns.to_vec();
         operands.extend(elements.iter().map(|&element| self.scalar(element, 0)));

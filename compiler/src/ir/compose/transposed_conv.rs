@@ -8,6 +8,7 @@ use crate::{
     error::{bail, ensure},
     ir::{Conv, ElementType, Graph, Op, PadAxis, Type, Value, WindowAxis},
     limits,
+    list::IntoList,
 };
 
 /// Tap `k` carries input `i` to output `i · stride + k · dilation − crop`.
@@ -94,7 +95,8 @@ impl Graph {
         let filter = self.filter_by_phase(filter, &spec, &phases)?;
         let (each, count) = (outputs / groups, self.dims(filter)[0]);
         Type::new(ElementType::I64, [count]).check_size()?;
-        let channels: Vec<_> = (0..count).map(|n| n / (count / groups) * each + n % each).collect();
+        let channels: Vec<_> =
+            (0..count).map(|n| n / (count / groups) * each + n % each).into_list();
         let bias = self.pick(bias, 0, &channels)?;
         let window = [phases[0].window, phases[1].window];
         let sums = self.add(Op::Conv(Conv { window, groups, zero_point }), &[x, filter, bias])?;

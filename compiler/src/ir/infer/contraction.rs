@@ -6,6 +6,7 @@ use crate::{
     error::{bail, ensure},
     ir::*,
     limits,
+    list::IntoList,
 };
 
 pub(super) fn reduce(op: BinaryOp, axes: &[usize], x: &Type) -> Result<Type> {
@@ -19,7 +20,7 @@ pub(super) fn reduce_window(op: WindowOp, window: &[WindowAxis], x: &Type) -> Re
     let takes_bool = matches!(op, WindowOp::Min | WindowOp::Max);
     ensure!(takes_bool || x.element != ElementType::Bool, "not defined for bool");
     let dims = window.iter().zip(x.dims()).map(|(axis, &size)| slide(axis, size));
-    Ok(Type::new(x.element, dims.collect::<Result<Vec<_>>>()?))
+    Ok(Type::new(x.element, dims.into_list::<Result<Vec<_>>>()?))
 }
 
 /// The positions of a window along an axis of `input` cells.
@@ -51,7 +52,7 @@ pub(super) fn dot(axes: &DotAxes, a: &Type, b: &Type) -> Result<Type> {
         distinct_axes(&[&axes.batch[side][..], &axes.contracting[side]].concat(), dims.len())?;
     }
     let sizes = |side: usize, axes: &[usize]| {
-        axes.iter().map(|&axis| sides[side][axis]).collect::<Vec<_>>()
+        axes.iter().map(|&axis| sides[side][axis]).into_list::<Vec<_>>()
     };
     for (kind, [left, right]) in [("batch", &axes.batch), ("contracted", &axes.contracting)] {
         let (left, right) = (sizes(0, left), sizes(1, right));

@@ -6,10 +6,11 @@ use crate::{
     error::{bail, ensure, error},
     fixed_point::Rounding,
     ir::*,
+    list::IntoList,
 };
 
 pub(super) fn result_type(op: &Op, operands: &[&Type]) -> Result<Type> {
-    let elements: Vec<_> = operands.iter().map(|ty| ty.element).collect();
+    let elements: Vec<_> = operands.iter().map(|ty| ty.element).into_list();
     let element = result_element(op, &elements)?;
     let shape =
         operands.iter().try_fold(Shape::Static(Vec::new()), |all, ty| all.broadcast(&ty.shape));

@@ -10,12 +10,13 @@ use crate::{
     Result,
     error::{bail, ensure, error},
     limits,
+    list::IntoList,
 };
 
 /// The types of the results of `op`, or the reason that it does not apply to `operands`.
 pub(super) fn result_types(op: &Op, operands: &[&Type]) -> Result<Vec<Type>> {
     let types = apply_rule(op, operands).map_err(|error| {
-        let operands: Vec<_> = operands.iter().map(ToString::to_string).collect();
+        let operands: Vec<_> = operands.iter().map(ToString::to_string).into_list();
         error.at(format_args!("{}({})", op.name(), operands.join(", ")))
     })?;
     types.iter().try_for_each(Type::check_size)?;
@@ -34,10 +35,10 @@ fn apply_rule(op: &Op, operands: &[&Type]) -> Result<Vec<Type>> {
             ty.clone()
         }
         (Op::Shape(width), [x]) => shape_of(*width, x)?,
-        (Op::ShapeN(width), _) => return operands.iter().map(|x| shape_of(*width, x)).collect(),
+        (Op::ShapeN(width), _) => return operands.iter().map(|x| shape_of(*width, x)).into_list(),
         (Op::DynamicReshape, [x, dims]) => dynamic_reshape(x, dims)?,
         (Op::Composite(layer), _) if operands.iter().all(|ty| ty.is_static()) => {
-            let body = layer.body(operands.iter().map(|&ty| ty.clone()).collect())?;
+            let body = layer.body(operands.iter().map(|&ty| ty.clone()).into_list())?;
             return Ok(body.types(&body.results));
         }
         _ if op.is_elementwise() || matches!(op, Op::Map(_)) => {
@@ -101,5 +102,5 @@ fn distinct_axes(axes: &[usize], rank: usize) -> Result<()> {
 fn without_axes(dims: &[usize], axes: &[usize]) -> Result<Vec<usize>> {
     distinct_axes(axes, dims.len())?;
     ensure!(axes.is_sorted(), "the axes {axes:?} are not sorted");
-    Ok((0..dims.len()).filter(|axis| !axes.contains(axis)).map(|axis| dims[axis]).collect())
+    Ok((0..dims.len()).filter(|axis| !axes.contains(axis)).map(|axis| dims[axis]).into_list())
 }

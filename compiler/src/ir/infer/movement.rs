@@ -6,6 +6,7 @@ use crate::{
     error::{bail, ensure},
     ir::*,
     limits,
+    list::IntoList,
 };
 
 /// The dimensions of the result, whose elements have the type of the first operand, `x`.
@@ -21,7 +22,7 @@ pub(super) fn result_dims(op: &Op, x: &Type, others: &[&Type]) -> Result<Vec<usi
         (Op::Transpose(permutation), []) => {
             one_for_each_axis(permutation.len(), dims)?;
             distinct_axes(permutation, dims.len())?;
-            permutation.iter().map(|&axis| dims[axis]).collect()
+            permutation.iter().map(|&axis| dims[axis]).into_list()
         }
         (Op::Broadcast(to), []) => {
             let fits = broadcast_dims(dims, to).as_ref() == Some(to);
@@ -30,7 +31,7 @@ pub(super) fn result_dims(op: &Op, x: &Type, others: &[&Type]) -> Result<Vec<usi
         }
         (Op::Slice(axes), []) => {
             one_for_each_axis(axes.len(), dims)?;
-            axes.iter().zip(dims).map(|(axis, &size)| slice(axis, size)).collect::<Result<_>>()?
+            axes.iter().zip(dims).map(|(axis, &size)| slice(axis, size)).into_list::<Result<_>>()?
         }
         (Op::Reverse(axes), []) => distinct_axes(axes, dims.len()).map(|()| dims.to_vec())?,
         (Op::Pad(axes), [value]) => pad(axes, x, value)?,
@@ -65,7 +66,7 @@ fn pad(axes: &[PadAxis], x: &Type, value: &Type) -> Result<Vec<usize>> {
         ensure!(widest <= limits::TENSOR_BYTES, "a padding of {widest} cells is out of range");
         Ok(size.saturating_sub(1).saturating_mul(interior).saturating_add(low + size + high))
     };
-    axes.iter().zip(x.dims()).map(padded).collect()
+    axes.iter().zip(x.dims()).map(padded).into_list()
 }
 
 fn concatenate(axis: usize, first: &Type, others: &[&Type]) -> Result<Vec<usize>> {

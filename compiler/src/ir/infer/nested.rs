@@ -7,13 +7,14 @@ use crate::{
     Result,
     error::{bail, ensure},
     ir::*,
+    list::IntoList,
 };
 
 /// The result types of `callee`, if it takes `arguments`.
 pub(super) fn call(callee: &Graph, arguments: &[&Type]) -> Result<Vec<Type>> {
     let parameters = callee.types(callee.parameters());
     if !parameters.iter().eq(arguments.iter().copied()) {
-        let parameters: Vec<_> = parameters.iter().map(ToString::to_string).collect();
+        let parameters: Vec<_> = parameters.iter().map(ToString::to_string).into_list();
         bail!("its body takes ({})", parameters.join(", "));
     }
     Ok(callee.types(&callee.results))
@@ -29,8 +30,11 @@ pub(super) fn scalar_call(callee: &Graph, arguments: &[ElementType]) -> Result<V
     let live = callee.live_nodes();
     let mut used = callee.nodes().filter(|(id, _)| live[id.index()]);
     ensure!(used.all(|(_, node)| is_scalar(node)), "its body must be elementwise, on scalars");
-    let arguments: Vec<_> = arguments.iter().map(|&element| Type::new(element, [])).collect();
-    Ok(call(callee, &arguments.iter().collect::<Vec<_>>())?.iter().map(|ty| ty.element).collect())
+    let arguments: Vec<_> = arguments.iter().map(|&element| Type::new(element, [])).into_list();
+    Ok(call(callee, &arguments.iter().into_list::<Vec<_>>())?
+        .iter()
+        .map(|ty| ty.element)
+        .into_list())
 }
 
 pub(super) fn fold(axes: &[usize], body: &Graph, operands: &[&Type]) -> Result<Vec<Type>> {
@@ -44,11 +48,11 @@ pub(super) fn fold(axes: &[usize], body: &Graph, operands: &[&Type]) -> Result<V
         "the inputs' shapes differ"
     );
     ensure!(initial.iter().all(|ty| ty.is_scalar()), "initial values must be scalars");
-    let arguments: Vec<_> = initial.iter().chain(inputs).map(|ty| ty.element).collect();
+    let arguments: Vec<_> = initial.iter().chain(inputs).map(|ty| ty.element).into_list();
     let results = scalar_call(body, &arguments)?;
     ensure!(results == arguments[..initial.len()], "its body must return the accumulators' types");
     let dims = without_axes(inputs[0].dims(), axes)?;
-    Ok(results.into_iter().map(|element| Type::new(element, dims.clone())).collect())
+    Ok(results.into_iter().map(|element| Type::new(element, dims.clone())).into_list())
 }
 
 pub(super) fn repeat(spec: &Loop, operands: &[&Type]) -> Result<Vec<Type>> {

@@ -1,7 +1,7 @@
 //! The values that a composite's attributes can have, as text.
 
 use super::{Lexer, parse, print};
-use crate::{Result, error::error, fixed_point::Multiplier, ir::*};
+use crate::{Result, error::error, fixed_point::Multiplier, ir::*, list::IntoList};
 
 pub(crate) trait Attribute: Sized {
     fn print(&self) -> String;
@@ -42,7 +42,7 @@ fn bracketed<T>(lexer: &mut Lexer, inside: fn(&mut Lexer) -> Result<T>) -> Resul
 }
 
 fn list<T: Attribute>(items: &[T]) -> String {
-    format!("[{}]", items.iter().map(T::print).collect::<Vec<_>>().join(","))
+    format!("[{}]", items.iter().map(T::print).into_list::<Vec<_>>().join(","))
 }
 
 impl<T: Attribute> Attribute for Vec<T> {

@@ -3,7 +3,7 @@
 use std::{collections::HashMap, str::FromStr, sync::Arc};
 
 use super::{ROUNDINGS, lexer::Lexer};
-use crate::{Error, Result, error::error, ir::*, limits};
+use crate::{Error, Result, error::error, ir::*, limits, list::IntoList};
 
 impl FromStr for Graph {
     type Err = Error;
@@ -288,5 +288,5 @@ fn per_axis<T, const N: usize>(
     if lists.iter().any(|list| list.len() != rank) {
         return Err(lexer.locate(error!("each list needs {rank} numbers")));
     }
-    Ok((0..rank).map(|axis| make(std::array::from_fn(|key| lists[key][axis]))).collect())
+    Ok((0..rank).map(|axis| make(std::array::from_fn(|key| lists[key][axis]))).into_list())
 }

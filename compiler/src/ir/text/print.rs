@@ -3,7 +3,7 @@
 use std::fmt::{self, Formatter};
 
 use super::ROUNDINGS;
-use crate::ir::*;
+use crate::{ir::*, list::IntoList};
 
 impl fmt::Display for Tensor {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
@@ -13,7 +13,7 @@ impl fmt::Display for Tensor {
             Scalar::Float(x) => format!("{x:?}"),
         };
         let shown = if self.splat().is_some() { 1 } else { self.count() };
-        let numbers: Vec<_> = self.scalars().take(shown).map(number).collect();
+        let numbers: Vec<_> = self.scalars().take(shown).map(number).into_list();
         write!(f, "{} [{}]", self.ty(), numbers.join(", "))
     }
 }
@@ -33,7 +33,7 @@ fn write_graph(f: &mut Formatter, graph: &Graph, depth: usize) -> fmt::Result {
     }
     let name =
         |value: &Value| format!("%{}", first_numbers[value.node.index()] + value.result as usize);
-    let names = |values: &[Value]| values.iter().map(name).collect::<Vec<_>>().join(", ");
+    let names = |values: &[Value]| values.iter().map(name).into_list::<Vec<_>>().join(", ");
     let indent = "  ".repeat(depth);
 
     f.write_str("{\n")?;
@@ -52,7 +52,7 @@ fn write_graph(f: &mut Formatter, graph: &Graph, depth: usize) -> fmt::Result {
             write_graph(f, nested, depth + 1)?;
         }
         if !node.operands.is_empty() && !node.types.is_empty() {
-            let types: Vec<_> = node.types.iter().map(Type::to_string).collect();
+            let types: Vec<_> = node.types.iter().map(Type::to_string).into_list();
             write!(f, " : {}", types.join(", "))?;
         }
         f.write_str("\n")?;
@@ -61,7 +61,7 @@ fn write_graph(f: &mut Formatter, graph: &Graph, depth: usize) -> fmt::Result {
         writeln!(f, "{indent}  next {}", names(&graph.next_states))?;
     }
     let result = |(index, value)| format!(" {}{}", name(value), port(graph.outputs.get(index)));
-    let results: Vec<_> = graph.results.iter().enumerate().map(result).collect();
+    let results: Vec<_> = graph.results.iter().enumerate().map(result).into_list();
     write!(f, "{indent}  return{}\n{indent}}}", results.join(","))
 }
 
@@ -78,7 +78,7 @@ fn port(port: Option<&Port>) -> String {
 
 /// ` key=[..]`, with one number for each of `items`.
 fn list<T>(key: &str, items: &[T], number: impl Fn(&T) -> usize) -> String {
-    let numbers: Vec<_> = items.iter().map(|item| number(item).to_string()).collect();
+    let numbers: Vec<_> = items.iter().map(|item| number(item).to_string()).into_list();
     format!(" {key}=[{}]", numbers.join(","))
 }
 

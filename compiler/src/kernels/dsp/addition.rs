@@ -10,6 +10,7 @@ use quote::quote;
 use crate::{
     fixed_point::{Multiplier, Rounding},
     kernels::{Addition, Descriptor, Offer, Weights},
+    list::IntoList,
 };
 
 /// What is added to both weights, in 256ths of a unit of the sum for each step of an input.
@@ -67,7 +68,7 @@ impl WeightedSum {
     /// An offset with which this sum gives the `expected` outputs, and never overflows.
     fn offset_for(&self, expected: &[i8]) -> Option<i64> {
         let parts =
-            self.weights.map(|weight| (-128..128).map(|x| (weight * x) >> 8).collect::<Vec<_>>());
+            self.weights.map(|weight| (-128..128).map(|x| (weight * x) >> 8).into_list::<Vec<_>>());
         let (left, right, min, max) =
             (&parts[0][..], &parts[1][..], self.layer.min, self.layer.max);
         let extremes =
@@ -112,7 +113,7 @@ fn outputs(layer: &Addition) -> Vec<i8> {
             let centred = x - i64::from(layer.input_zero_points[side]);
             layer.input_multipliers[side].apply(centred << 20, Rounding::Twice)
         };
-        (-128..128).map(raise).collect::<Vec<_>>()
+        (-128..128).map(raise).into_list::<Vec<_>>()
     });
     let mut outputs = Vec::with_capacity(1 << 16);
     for &a in &left {

@@ -10,7 +10,10 @@ use super::{
     rescale::Rescaling,
     route::Route,
 };
-use crate::kernels::{Descriptor, MOST_CHECKED, Offer, Weights, blocks, tokens::array};
+use crate::{
+    kernels::{Descriptor, MOST_CHECKED, Offer, Weights, blocks, tokens::array},
+    list::IntoList,
+};
 
 /// Several tiles are gathered at once until they take this many cycles, or this many bytes.
 const BATCH_CYCLES: usize = 8000;
@@ -44,7 +47,7 @@ pub(super) fn offers(numbers: &Rc<Numbers>) -> Vec<Offer> {
         let name = format!("dsp::gemm_s{}_{pixels}x2{ending}", 8 * numbers.element_bytes());
         Some(Offer::new(name, contract, product, Product::cycles, Product::emit))
     };
-    (1..=widest).rev().filter_map(offer).collect()
+    (1..=widest).rev().filter_map(offer).into_list()
 }
 
 /// Tiles of one size for one layer.
@@ -109,7 +112,7 @@ impl Product {
         let halfwords = self.numbers.element_bytes() == 2;
         let pack = |w: &[i8; 4]| word(if halfwords { [w[2], w[0], w[3], w[1]] } else { *w });
         let bias = if self.deferred() { 0 } else { self.numbers.bias[channel] };
-        (ordered.as_chunks().0.iter().map(pack).collect(), bias as u32)
+        (ordered.as_chunks().0.iter().map(pack).into_list(), bias as u32)
     }
 
     fn filters(&self, order: &[Option<usize>]) -> Vec<u32> {

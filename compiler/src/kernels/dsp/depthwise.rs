@@ -10,7 +10,10 @@ use super::{
     rescale::Rescaling,
     runs,
 };
-use crate::kernels::{Descriptor, Offer, Weights, Window, blocks, tokens::array};
+use crate::{
+    kernels::{Descriptor, Offer, Weights, Window, blocks, tokens::array},
+    list::IntoList,
+};
 
 /// The kernels for a layer in which each output channel reads one input channel.
 pub(super) fn offers(numbers: &Rc<Numbers>) -> Vec<Offer> {
@@ -22,7 +25,7 @@ pub(super) fn offers(numbers: &Rc<Numbers>) -> Vec<Offer> {
         Ending::Deferred if numbers.defers() => [Listed::offer(numbers, None), None],
         _ => [None, None],
     };
-    offers.into_iter().flatten().collect()
+    offers.into_iter().flatten().into_list()
 }
 
 struct ThreeByThree {

@@ -7,8 +7,11 @@ use proc_macro2::Literal;
 use quote::quote;
 
 use super::depthwise::list_cycles;
-use crate::kernels::{
-    Convolution, Descriptor, Offer, Weights, blocks::Blocks, floats::Floats, tokens::array,
+use crate::{
+    kernels::{
+        Convolution, Descriptor, Offer, Weights, blocks::Blocks, floats::Floats, tokens::array,
+    },
+    list::IntoList,
 };
 
 /// The kernel with the best size of block.
@@ -82,7 +85,7 @@ impl Float {
         };
         if self.depthwise {
             let words =
-                array(weights, &packed.iter().map(|weight| weight.to_bits()).collect::<Vec<_>>());
+                array(weights, &packed.iter().map(|weight| weight.to_bits()).into_list::<Vec<_>>());
             return Descriptor::new(
                 quote!(dsp::Depthwise<#path::FloatLanes<#channels>>),
                 quote!(#shape, #words, #padding, #path::FloatLanes(#bounds)),

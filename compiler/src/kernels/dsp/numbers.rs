@@ -15,6 +15,7 @@ use crate::{
         Arithmetic, Convolution, Descriptor, Requantization, Weights, quantized::folded_bias,
         tokens::array,
     },
+    list::IntoList,
 };
 
 /// What becomes of a layer's sums.
@@ -46,7 +47,7 @@ impl Numbers {
             Arithmetic::Int8 { filter, bias, input_zero_point, output } => {
                 let zero_point = i8::try_from(*input_zero_point).ok()?;
                 let fold = |(weights, &bias)| folded_bias(bias, weights, *input_zero_point);
-                let bias: Vec<_> = filter.chunks(layer.depth()).zip(bias).map(fold).collect();
+                let bias: Vec<_> = filter.chunks(layer.depth()).zip(bias).map(fold).into_list();
                 let ending = match output {
                     None => Ending::Raw,
                     Some(output) if output.rounding != Rounding::Twice => return None,

@@ -10,6 +10,7 @@ use super::Descriptor;
 use crate::{
     fixed_point::{Multiplier, Rounding},
     kernels::Requantization,
+    list::IntoList,
 };
 
 /// The magnitude below which 256 times a sum fits an `i32`.
@@ -177,7 +178,7 @@ impl Channel<'_> {
         let mantissa = (i64::from(self.multiplier.mantissa) + (1 << (natural - shift) >> 1))
             >> (natural - shift);
         let steps: Vec<_> =
-            (least + 1..=greatest).map(|level| (self.first_sum(level), level)).collect();
+            (least + 1..=greatest).map(|level| (self.first_sum(level), level)).into_list();
         let zero = (-self.bias).clamp(self.sums[0], self.sums[1] + 1);
         for origin in [zero, steps[0].0, (self.sums[0] + self.sums[1]) / 2] {
             for fraction in (0..256).step_by(5) {

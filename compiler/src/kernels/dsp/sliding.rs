@@ -9,7 +9,10 @@ use super::{
     numbers::{Ending, Numbers, paired},
     rescale::Rescaling,
 };
-use crate::kernels::{Descriptor, Offer, Weights, tokens::array};
+use crate::{
+    kernels::{Descriptor, Offer, Weights, tokens::array},
+    list::IntoList,
+};
 
 /// The kernel for `numbers`, if its rows have at least three pixels.
 pub(super) fn offer(numbers: &Rc<Numbers>) -> Option<Offer> {
@@ -68,7 +71,7 @@ impl Sliding {
     fn record(&self, channel: usize, words: &mut Vec<u32>) {
         let (weights, line) = (self.numbers.weights(channel), self.rescaling.lines[channel]);
         let rows = weights.chunks(weights.len() / self.numbers.layer.window.size[0]);
-        let rows: Vec<_> = rows.map(|row| self.ordered(row)).collect();
+        let rows: Vec<_> = rows.map(|row| self.ordered(row)).into_list();
         let (packed, bias) = paired(&rows.concat(), line.bias);
         // A row that is left out adds what it would have added on padding.
         let without = |row: &[i8]| {

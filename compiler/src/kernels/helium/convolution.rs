@@ -6,10 +6,13 @@ use microfuse_contract::kernels::helium::{self as contract, RESIDENT_STEPS};
 use quote::quote;
 
 use super::scales;
-use crate::kernels::{
-    Convolution, Cost, Descriptor, Offer,
-    quantized::{Quantized, output_type},
-    tokens::Element,
+use crate::{
+    kernels::{
+        Convolution, Cost, Descriptor, Offer,
+        quantized::{Quantized, output_type},
+        tokens::Element,
+    },
+    list::IntoList,
 };
 
 /// Scratch to aim for, for each pixel of a tile: a batch takes some hundred cycles to start.
@@ -19,7 +22,7 @@ pub(super) fn offers(layer: &Rc<Convolution>) -> Vec<Offer> {
     // Pairs are faster on deep layers, unless a band has one pixel or scratch is short.
     let pairs = layer.depth() > 16 * RESIDENT_STEPS && layer.window.output != [1, 1];
     let tiles: &[usize] = if pairs { &[2, 1] } else { &[1] };
-    tiles.iter().filter_map(|&pixels| offer(layer, pixels)).collect()
+    tiles.iter().filter_map(|&pixels| offer(layer, pixels)).into_list()
 }
 
 fn offer(layer: &Rc<Convolution>, pixels: usize) -> Option<Offer> {

@@ -13,6 +13,7 @@ use crate::{
         blocks::Blocks,
         tokens::{Element, array, float},
     },
+    list::IntoList,
 };
 
 /// The kernel for `layer`, with wide blocks if the target has `vectors`.
@@ -89,7 +90,7 @@ impl Blocked {
                 (name, fields, filter, array(weights, bias))
             }
             Arithmetic::Int16 { filter, bias, output } => {
-                let narrow: Vec<_> = bias.iter().map(|&bias| bias as i32).collect();
+                let narrow: Vec<_> = bias.iter().map(|&bias| bias as i32).into_list();
                 let (name, bias) = match output.rounding {
                     Rounding::Wide => (quote!(Int16Wide), array(weights, bias)),
                     Rounding::Twice => (quote!(Int16::<true>), array(weights, &narrow)),

@@ -6,6 +6,7 @@ use quote::quote;
 use crate::{
     fixed_point::Multiplier,
     kernels::{Cost, Descriptor, Offer, Shares, Softmax},
+    list::IntoList,
 };
 
 pub(super) fn offer(layer: &Softmax) -> Option<Offer> {
@@ -35,14 +36,16 @@ pub(super) fn offer(layer: &Softmax) -> Option<Offer> {
             Shares::Int8 { powers, is_wide } => {
                 let output = if *is_wide { quote!(i16) } else { quote!(i8) };
                 let bytes = powers[..powers.len() - 1].iter().flat_map(|it| it.to_le_bytes());
-                let powers = weights.slice(quote!(i32), bytes.collect());
+                let powers = weights.slice(quote!(i32), bytes.into_list());
                 (quote!(Int8Shares<#output>), quote!(Int8Shares::new(#powers)))
             }
             Shares::Int16 { multiplier, widest_gap, powers, inverses } => {
                 let Multiplier { mantissa, shift } = multiplier;
                 let [powers, inverses] = [powers, inverses].map(|table| {
-                    weights
-                        .slice(quote!(i16), table.iter().flat_map(|it| it.to_le_bytes()).collect())
+                    weights.slice(
+                        quote!(i16),
+                        table.iter().flat_map(|it| it.to_le_bytes()).into_list(),
+                    )
                 });
                 let shares = quote!(Int16Shares {
                     multiplier: (#mantissa, #shift), widest_gap: #widest_gap,

@@ -1,6 +1,7 @@
 //! Computes one element of a value, by asking its operands for the elements that it needs.
 
 use super::{scope::Scope, *};
+use crate::list::IntoList;
 
 /// Which element. A reshape knows only the flat index, and splitting that may cost a division.
 #[derive(Clone)]
@@ -11,7 +12,7 @@ pub(super) enum Position {
 
 impl Scope<'_> {
     pub fn at(&mut self, value: Value, axes: Vec<Index>) -> Local {
-        let axes = axes.into_iter().map(|index| self.checked(index)).collect();
+        let axes = axes.into_iter().map(|index| self.checked(index)).into_list();
         self.element(value, Position::Axes(axes))
     }
 
@@ -35,7 +36,7 @@ impl Scope<'_> {
                     .operands(value)
                     .iter()
                     .map(|&operand| self.broadcast(operand, ty.dims(), &position))
-                    .collect();
+                    .into_list();
                 self.apply(op, arguments, graph.element(graph.operands(value)[0]))
             }
             (None, Op::Broadcast(_)) => {
@@ -70,7 +71,7 @@ impl Scope<'_> {
             rest = remainder;
             index
         };
-        dims.iter().zip(strides(dims)).map(split).collect()
+        dims.iter().zip(strides(dims)).map(split).into_list()
     }
 
     /// The element of `operand` that is at `position` once it is broadcast to `dims`.
@@ -83,7 +84,7 @@ impl Scope<'_> {
         }
         let axes = self.axes(position, dims).split_off(dims.len() - own.len());
         let stretched = |(index, &size): (Index, &usize)| index * isize::from(size > 1);
-        self.at(operand, axes.into_iter().zip(own).map(stretched).collect())
+        self.at(operand, axes.into_iter().zip(own).map(stretched).into_list())
     }
 
     fn rearranged(&mut self, value: Value, mut axes: Vec<Index>) -> Local {
@@ -100,7 +101,7 @@ impl Scope<'_> {
                 let source = |(index, slice): (Index, &SliceAxis)| {
                     index * slice.stride as isize + slice.start as isize
                 };
-                axes = axes.into_iter().zip(slices).map(source).collect();
+                axes = axes.into_iter().zip(slices).map(source).into_list();
             }
             Op::Reverse(reversed) => {
                 reversed.iter().for_each(|&axis| {
@@ -109,7 +110,7 @@ impl Scope<'_> {
             }
             Op::DynamicSlice(sizes) => {
                 let starts = self.block_starts(&operands[1..], graph.dims(operands[0]), sizes);
-                axes = axes.into_iter().zip(starts).map(|(index, start)| index + start).collect();
+                axes = axes.into_iter().zip(starts).map(|(index, start)| index + start).into_list();
             }
             &Op::Gather { axis, batch } => {
                 let after = axes.split_off(axis + graph.rank(operands[1]) - batch);
@@ -140,7 +141,7 @@ impl Scope<'_> {
                 self.clamped(start, self.graph.element(starts[axis]), [0, room as isize])
             }
         };
-        (0..dims.len()).map(start).collect()
+        (0..dims.len()).map(start).into_list()
     }
 
     fn padded(&mut self, operands: &[Value], padding: &[PadAxis], axes: Vec<Index>) -> Local {
@@ -150,7 +151,7 @@ impl Scope<'_> {
             (index - pad.low as isize, size + size.saturating_sub(1) * pad.interior)
         };
         let spread: Vec<_> =
-            axes.into_iter().zip(padding).zip(self.graph.dims(operands[0])).map(spread).collect();
+            axes.into_iter().zip(padding).zip(self.graph.dims(operands[0])).map(spread).into_list();
         self.when_within(&spread, |scope| {
             let split =
                 |((index, span), pad): (&(Index, usize), &PadAxis)| match pad.interior.min(*span) {

@@ -2,6 +2,8 @@
 
 use std::ops::{Add, Mul, Neg, Sub};
 
+use crate::list::IntoList;
+
 /// An integer variable of a nest, with a known range.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Counter(pub usize);
@@ -49,7 +51,7 @@ impl Index {
         let [least, greatest] = remainder.bounds(ranges);
         let carry = least.div_euclid(divisor);
         let terms =
-            whole.into_iter().map(|(counter, factor)| (counter, factor / divisor)).collect();
+            whole.into_iter().map(|(counter, factor)| (counter, factor / divisor)).into_list();
         (greatest.div_euclid(divisor) == carry)
             .then(|| (Self { constant: carry, terms }, remainder - carry * divisor))
     }

@@ -1,6 +1,7 @@
 //! Elements that take an inner loop to compute.
 
 use super::{scope::Scope, *};
+use crate::list::IntoList;
 
 /// A position in a tensor of rank `rank`, put together from positions along groups of its axes.
 fn assemble(rank: usize, groups: &[(&[usize], &[Index])]) -> Vec<Index> {
@@ -58,8 +59,8 @@ impl Scope<'_> {
         fill: &mut dyn FnMut(&mut Self, Vec<Index>),
     ) {
         let dims = self.graph.dims(x);
-        let kept: Vec<_> = (0..dims.len()).filter(|axis| !axes.contains(axis)).collect();
-        let sizes: Vec<_> = axes.iter().map(|&axis| dims[axis]).collect();
+        let kept: Vec<_> = (0..dims.len()).filter(|axis| !axes.contains(axis)).into_list();
+        let sizes: Vec<_> = axes.iter().map(|&axis| dims[axis]).into_list();
         self.for_each(&sizes, &mut |scope, inner| {
             fill(scope, assemble(dims.len(), &[(&kept, position), (axes, inner)]))
         });
@@ -77,12 +78,12 @@ impl Scope<'_> {
             let initial = self.at(value, Vec::new());
             self.variable(initial)
         };
-        let totals: Vec<_> = initial.iter().map(start).collect();
+        let totals: Vec<_> = initial.iter().map(start).into_list();
         self.for_each_term(inputs[0], axes, position, &mut |scope, term| {
             let mut arguments = totals.clone();
             arguments.extend(inputs.iter().map(|&input| scope.at(input, term.clone())));
             let next = scope.call(body, &arguments);
-            scope.push(Statement::Assign(totals.iter().copied().zip(next).collect()));
+            scope.push(Statement::Assign(totals.iter().copied().zip(next).into_list()));
         });
         totals
     }
@@ -91,7 +92,7 @@ impl Scope<'_> {
     fn call(&mut self, body: &Graph, arguments: &[Local]) -> Vec<Local> {
         let (live, mut locals) = (body.live_nodes(), HashMap::new());
         for (id, node) in body.nodes().filter(|(id, _)| live[id.index()]) {
-            let operands: Vec<_> = node.operands.iter().map(|operand| locals[operand]).collect();
+            let operands: Vec<_> = node.operands.iter().map(|operand| locals[operand]).into_list();
             let local = match &node.op {
                 Op::Parameter { index, .. } => arguments[*index],
                 Op::Constant(tensor) => self.literal(tensor.get(0), tensor.element()),
@@ -100,7 +101,7 @@ impl Scope<'_> {
             };
             locals.insert(id.result(0), local);
         }
-        body.results.iter().map(|result| locals[result]).collect()
+        body.results.iter().map(|result| locals[result]).into_list()
     }
 
     fn window(
@@ -115,13 +116,13 @@ impl Scope<'_> {
         let total = self.accumulator(step, wide);
         let count =
             (op == WindowOp::Mean).then(|| self.accumulator(BinaryOp::Add, ElementType::I32));
-        let sizes: Vec<_> = window.iter().map(|axis| axis.size).collect();
+        let sizes: Vec<_> = window.iter().map(|axis| axis.size).into_list();
         self.for_each(&sizes, &mut |scope, taps| {
             let cells: Vec<_> = (0..dims.len())
                 .map(|axis| (cell(&window[axis], &position[axis], &taps[axis]), dims[axis]))
-                .collect();
+                .into_list();
             scope.when_within(&cells, |scope| {
-                let term = scope.at(x, cells.iter().map(|cell| cell.0.clone()).collect());
+                let term = scope.at(x, cells.iter().map(|cell| cell.0.clone()).into_list());
                 let term = scope.convert(term, element, wide);
                 scope.accumulate(total, step, term, wide);
                 if let Some(count) = count {
@@ -145,7 +146,7 @@ impl Scope<'_> {
         let (batch, rest) = position.split_at(axes.batch[0].len());
         let own: [_; 2] = rest.split_at(free[0].len()).into();
         let sizes: Vec<_> =
-            axes.contracting[0].iter().map(|&axis| graph.dims(operands[0])[axis]).collect();
+            axes.contracting[0].iter().map(|&axis| graph.dims(operands[0])[axis]).into_list();
         let total = self.accumulator(BinaryOp::Add, element);
         self.for_each(&sizes, &mut |scope, inner| {
             let [a, b] = [0, 1].map(|side| {

@@ -1,6 +1,7 @@
 //! Appends statements, keeping track of what is already computed and of what is read.
 
 use super::*;
+use crate::list::IntoList;
 
 /// The most that an index may reach, in elements. Twice that many of the widest elements, which is
 /// what a line buffer may span, still fit the `isize` of a 32-bit target.
@@ -194,7 +195,7 @@ impl<'a> Scope<'a> {
         let both_ends = |(index, size): &(Index, usize)| {
             [index.clone(), Index::from(*size as isize - 1) - index.clone()]
         };
-        let mut non_negative: Vec<_> = indices.iter().flat_map(both_ends).collect();
+        let mut non_negative: Vec<_> = indices.iter().flat_map(both_ends).into_list();
         non_negative.retain(|index| index.bounds(&self.ranges)[0] < 0);
         let is_possible = |index: &Index| index.bounds(&self.ranges)[1] >= 0;
         if non_negative.is_empty() {
@@ -241,8 +242,8 @@ impl<'a> Scope<'a> {
         let access = |reading: &Reading| reading.access(&self.ranges, stored.as_ref(), outputs);
         Nest {
             rows: self.ranges[ROW.0][1] as usize + 1,
-            reads: self.readings.iter().map(access).collect(),
-            read_elements: self.readings.iter().map(|reading| reading.element).collect(),
+            reads: self.readings.iter().map(access).into_list(),
+            read_elements: self.readings.iter().map(|reading| reading.element).into_list(),
             body: std::mem::take(&mut self.block().statements),
             ranges: self.ranges,
             write,

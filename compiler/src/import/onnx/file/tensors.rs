@@ -12,6 +12,7 @@ use crate::{
     import::{Context, extent::Bulk},
     ir::{ElementType, Tensor, Type},
     limits,
+    list::IntoList,
 };
 
 /// An element type, by ONNX's number for it.
@@ -150,7 +151,7 @@ impl<'a, 'c> TensorReader<'a, 'c> {
             return Ok(Stored::Foreign(data_type, fields.strings));
         };
         let dims: Result<Vec<_>, _> =
-            fields.dims.iter().map(|&size| usize::try_from(size)).collect();
+            fields.dims.iter().map(|&size| usize::try_from(size)).into_list();
         let dims = dims.map_err(|_| error!("a dimension is negative"))?;
         let tensor = if fields.is_external {
             Tensor::from_bytes(element, &dims, self.external(&fields.external)?)

@@ -1,6 +1,9 @@
 //! Operators that prepare features, or present results.
 
-use crate::import::onnx::ops::{normalization::over_norm, prelude::*, reduction};
+use crate::{
+    import::onnx::ops::{normalization::over_norm, prelude::*, reduction},
+    list::IntoList,
+};
 
 /// The attribute `name` in the type of `x`, with one number for all its features or one for each.
 fn per_feature(g: &mut Graph, c: &OperatorCall, x: Value, name: &str) -> Result<Value> {
@@ -82,7 +85,7 @@ pub(crate) fn array_feature_extractor(g: &mut Graph, c: &OperatorCall) -> Result
 pub(crate) fn zip_map(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let ints = c.ints("classlabels_int64s").unwrap_or_default();
     let strings = c.strings("classlabels_strings").unwrap_or_default();
-    let mut order: Vec<_> = (0..ints.len().max(strings.len())).collect();
+    let mut order: Vec<_> = (0..ints.len().max(strings.len())).into_list();
     order.sort_by_key(|&column| (ints.get(column), strings.get(column)));
     let scores = super::samples(g, c)?;
     ensure!(g.dims(scores)[1] == order.len(), "it has {} keys for {}", order.len(), g.ty(scores));

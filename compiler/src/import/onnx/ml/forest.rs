@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use crate::{import::onnx::ops::prelude::*, limits};
+use crate::{import::onnx::ops::prelude::*, limits, list::IntoList};
 
 /// Goes to its first child if `x <= threshold`, or if `x == threshold`.
 pub(super) struct Branch {
@@ -182,7 +182,7 @@ impl Forest {
         base.resize(count, 0.0);
         let column = |tree| columns.get(tree).copied().filter(|_| width == 1).unwrap_or(0);
         let (columns, roots) =
-            (roots.keys().map(column).collect(), roots.values().copied().collect());
+            (roots.keys().map(column).into_list(), roots.values().copied().into_list());
         let mut forest = Self {
             branches: Vec::new(),
             leaves: Vec::new(),
@@ -215,7 +215,7 @@ impl Forest {
             let mut row = vec![0.0; self.width];
             weights.iter().for_each(|&(score, weight)| row[score % self.width] += weight);
             let (bits, next) = (
-                row.iter().copied().map(f64::to_bits).collect::<Vec<_>>(),
+                row.iter().copied().map(f64::to_bits).into_list::<Vec<_>>(),
                 branches + distinct.len(),
             );
             numbers.push(*distinct.entry(bits).or_insert_with(|| {
@@ -235,7 +235,7 @@ impl Forest {
                 .iter()
                 .filter_map(|&node| self.branches.get(node))
                 .flat_map(|branch| branch.children)
-                .collect();
+                .into_list();
             if level.is_empty() {
                 return Ok(depth);
             }

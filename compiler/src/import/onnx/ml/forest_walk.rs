@@ -3,7 +3,7 @@
 //! RAM holds the scores and one node for each sample, however many trees there are.
 
 use super::forest::{Branch, Forest};
-use crate::import::onnx::ops::prelude::*;
+use crate::{import::onnx::ops::prelude::*, list::IntoList};
 
 /// Entry `index` of a table of `numbers`, which is stored in the narrowest type, as `i32`.
 fn look_up(g: &mut Graph, numbers: &[usize], index: Value) -> Result<Value> {
@@ -65,7 +65,7 @@ impl Forest {
 
     /// The next node of each sample. One that is at a leaf stays there.
     fn step(&self, g: &mut Graph, nodes: Value, x: Value) -> Result<Value> {
-        let features: Vec<_> = self.branches.iter().map(|branch| branch.feature).collect();
+        let features: Vec<_> = self.branches.iter().map(|branch| branch.feature).into_list();
         let feature = look_up(g, &features, nodes)?;
         let value = g.add(Op::Gather { axis: 1, batch: 1 }, &[x, feature])?;
         let thresholds = g.constant(Tensor::vector(
@@ -85,7 +85,7 @@ impl Forest {
         let side = g.formula([nodes, goes_first], |[nodes, goes_first]| {
             nodes * 2 + 1 - goes_first.to(I32)
         })?;
-        let children: Vec<_> = self.branches.iter().flat_map(|branch| branch.children).collect();
+        let children: Vec<_> = self.branches.iter().flat_map(|branch| branch.children).into_list();
         let child = look_up(g, &children, side)?;
         g.formula([nodes, child], |[nodes, child]| {
             nodes.lt(self.branches.len()).select(child, nodes)

@@ -1,7 +1,7 @@
 //! Linear models and tree ensembles.
 
 use super::{forest::Forest, samples};
-use crate::import::onnx::ops::prelude::*;
+use crate::{import::onnx::ops::prelude::*, list::IntoList};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Transform {
@@ -39,7 +39,7 @@ fn labels(c: &OperatorCall, ints: &str) -> Result<Vec<i64>> {
     let labels = c
         .ints(ints)
         .filter(|labels| !labels.is_empty())
-        .map_or((0..named).collect(), <[i64]>::to_vec);
+        .map_or((0..named).into_list(), <[i64]>::to_vec);
     ensure!(!labels.is_empty(), "it has no classes");
     Ok(labels)
 }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::{prelude::*, shapes::repeat_layers};
+use crate::list::IntoList;
 
 /// A scale and a zero point, both shaped to broadcast over their tensor.
 #[derive(Clone, Copy)]
@@ -143,7 +144,7 @@ pub(crate) fn dequantize_linear(g: &mut Graph, c: &OperatorCall) -> Result<Value
 /// The `u8` tensor, then its scale and its zero point.
 pub(crate) fn dynamic_quantize_linear(g: &mut Graph, c: &OperatorCall) -> Result<Vec<Value>> {
     let x = c.input(0)?;
-    let axes: Vec<_> = (0..g.rank(x)).collect();
+    let axes: Vec<_> = (0..g.rank(x)).into_list();
     let (least, greatest) = (g.reduce(Min, x, &axes)?, g.reduce(Max, x, &axes)?);
     let [scale, zero_point] = g.formulas([least, greatest], |[least, greatest]| {
         let span = greatest.max(0) - least.min(0);

@@ -6,7 +6,10 @@ use super::{
     nested::{Nested, position},
     prelude::*,
 };
-use crate::import::{loops, onnx::scope::Scope};
+use crate::{
+    import::{loops, onnx::scope::Scope},
+    list::IntoList,
+};
 
 /// The value of a condition or a count, if it is known at build time.
 fn known(g: &Graph, c: &OperatorCall, value: Value) -> Option<i128> {
@@ -148,7 +151,7 @@ pub(crate) fn scan(g: &mut Graph, c: &OperatorCall) -> Result<Vec<Value>> {
     let (carried, sources) = inputs.split_at(inputs.len() - scanned);
     let reads = sequences(c, "input", sources.iter().map(|&source| g.rank(source)))?;
     let lengths: Vec<_> =
-        sources.iter().zip(&reads).map(|(&source, read)| g.dims(source)[read.axis]).collect();
+        sources.iter().zip(&reads).map(|(&source, read)| g.dims(source)[read.axis]).into_list();
     let trips = lengths[0];
     ensure!(
         lengths.iter().all(|&length| length == trips),
@@ -190,5 +193,5 @@ fn sequences(
             backward: *entry("directions", index)? != 0,
         })
     };
-    ranks.enumerate().map(sequence).collect()
+    ranks.enumerate().map(sequence).into_list()
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::prelude::*;
+use crate::list::IntoList;
 
 /// Characters in an equation. Labels are compared each with each.
 const LONGEST_EQUATION: usize = 256;
@@ -24,7 +25,7 @@ pub(crate) fn einsum(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let equation = equation.replace(' ', "");
     let (left, right) =
         equation.split_once("->").map_or((&*equation, None), |(left, right)| (left, Some(right)));
-    let (spellings, inputs): (Vec<_>, _) = (left.split(',').collect(), c.inputs_from(0)?);
+    let (spellings, inputs): (Vec<_>, _) = (left.split(',').into_list(), c.inputs_from(0)?);
     ensure!(spellings.len() == inputs.len(), "{equation:?} does not have {} terms", inputs.len());
     let mut terms = Vec::new();
     for (spelling, value) in spellings.into_iter().zip(inputs) {
@@ -33,7 +34,7 @@ pub(crate) fn einsum(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
         ensure!(labels.len() == g.rank(value), "{spelling:?} does not describe {}", g.ty(value));
         terms.push(Term { value, labels });
     }
-    let all: Vec<_> = terms.iter().flat_map(|term| term.labels.clone()).collect();
+    let all: Vec<_> = terms.iter().flat_map(|term| term.labels.clone()).into_list();
     let output = match right {
         Some(right) => labels(right, all.iter().fold(0, |most, &label| most.max(-label)) as usize)?,
         None => implicit_output(&all),
@@ -42,10 +43,10 @@ pub(crate) fn einsum(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     while !terms.is_empty() {
         let next = terms.remove(0).without_repeats(g)?;
         let later = terms.iter().flat_map(|term| &term.labels).chain(&output);
-        product = product.times(g, next, &later.copied().collect::<Vec<_>>())?;
+        product = product.times(g, next, &later.copied().into_list::<Vec<_>>())?;
     }
     let product = product.summed_to(g, &output)?;
-    let order: Option<Vec<_>> = output.iter().map(|&label| product.axis(label)).collect();
+    let order: Option<Vec<_>> = output.iter().map(|&label| product.axis(label)).into_list();
     g.transpose(
         product.value,
         &order.ok_or_else(|| error!("the output of {equation:?} has an unknown letter"))?,
@@ -66,7 +67,7 @@ fn labels(spelling: &str, hidden: usize) -> Result<Vec<Label>> {
         .map(Label::from)
         .chain(-(hidden as Label)..0)
         .chain(after.bytes().map(Label::from))
-        .collect())
+        .into_list())
 }
 
 /// The hidden axes, then the letters that occur once, in order.
@@ -74,7 +75,7 @@ fn implicit_output(all: &[Label]) -> Vec<Label> {
     let is_kept =
         |label: &Label| *label < 0 || all.iter().filter(|&other| other == label).count() == 1;
     let kept: BTreeSet<_> = all.iter().copied().filter(is_kept).collect();
-    kept.into_iter().collect()
+    kept.into_iter().into_list()
 }
 
 impl Term {
@@ -106,7 +107,7 @@ impl Term {
     /// Sums over every label that is not `kept`.
     fn summed_to(mut self, g: &mut Graph, kept: &[Label]) -> Result<Self> {
         let axes: Vec<_> =
-            (0..self.labels.len()).filter(|&axis| !kept.contains(&self.labels[axis])).collect();
+            (0..self.labels.len()).filter(|&axis| !kept.contains(&self.labels[axis])).into_list();
         if !axes.is_empty() {
             self.value = g.reduce(Add, self.value, &axes)?;
             self.labels.retain(|label| kept.contains(label));
@@ -130,7 +131,7 @@ impl Term {
             pairs[0].push(left);
             pairs[1].push(right);
         }
-        let mut labels: Vec<_> = axes.batch[0].iter().map(|&axis| a.labels[axis]).collect();
+        let mut labels: Vec<_> = axes.batch[0].iter().map(|&axis| a.labels[axis]).into_list();
         for (side, term) in [&a, &b].into_iter().enumerate() {
             labels.extend(
                 axes.free(side, term.labels.len()).into_iter().map(|axis| term.labels[axis]),

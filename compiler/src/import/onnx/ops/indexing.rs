@@ -1,6 +1,7 @@
 //! Operators that take positions as data.
 
 use super::prelude::*;
+use crate::list::IntoList;
 
 /// Makes indices that count from the end count from the start. `sizes` holds one size for all of
 /// `indices`, or one for each position along its last axis.
@@ -112,7 +113,7 @@ pub(crate) fn compress(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
         x = g.reshape(x, &[g.ty(x).count()])?;
     }
     let (axis, keep) = (c.axis(0, g.rank(x))?, c.long_constant(g, 1)?.ints());
-    let kept: Vec<_> = (0..keep.len()).filter(|&index| keep[index] != 0).collect();
+    let kept: Vec<_> = (0..keep.len()).filter(|&index| keep[index] != 0).into_list();
     ensure!(
         kept.iter().all(|&index| index < g.dims(x)[axis]),
         "the condition is longer than axis {axis} of {}",

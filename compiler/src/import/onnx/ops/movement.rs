@@ -1,6 +1,7 @@
 //! Cutting, joining and padding.
 
 use super::prelude::*;
+use crate::list::IntoList;
 
 pub(crate) fn concat(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let axis = axis_of(c.required_int("axis")?, g.rank(c.input(0)?))?;
@@ -19,7 +20,7 @@ pub(crate) fn split(g: &mut Graph, c: &OperatorCall) -> Result<Vec<Value>> {
         Some(sizes) => sizes_of(&sizes)?,
         None => {
             let each = length.div_ceil(count.max(1));
-            (0..count).map(|part| each.min(length.saturating_sub(part * each))).collect()
+            (0..count).map(|part| each.min(length.saturating_sub(part * each))).into_list()
         }
     };
     ensure!(
@@ -31,13 +32,13 @@ pub(crate) fn split(g: &mut Graph, c: &OperatorCall) -> Result<Vec<Value>> {
         end += size;
         g.slice_axis(x, axis, end - size, size)
     };
-    sizes.into_iter().map(part).collect()
+    sizes.into_iter().map(part).into_list()
 }
 
 pub(crate) fn slice(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let x = c.input(0)?;
     let (starts, ends) = (c.required_list(g, "starts", 1)?, c.required_list(g, "ends", 2)?);
-    let axes = c.list(g, "axes", 3)?.unwrap_or_else(|| (0..starts.len() as i64).collect());
+    let axes = c.list(g, "axes", 3)?.unwrap_or_else(|| (0..starts.len() as i64).into_list());
     let steps = c.list(g, "steps", 4)?.unwrap_or_else(|| vec![1; starts.len()]);
     ensure!(
         [ends.len(), axes.len(), steps.len()] == [starts.len(); 3],
@@ -55,7 +56,7 @@ pub(crate) fn slice(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
 pub(crate) fn pad(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let mut x = c.input(0)?;
     let pads = c.required_list(g, "pads", 1)?;
-    let axes = c.list(g, "axes", 3)?.unwrap_or_else(|| (0..g.rank(x) as i64).collect());
+    let axes = c.list(g, "axes", 3)?.unwrap_or_else(|| (0..g.rank(x) as i64).into_list());
     ensure!(pads.len() == 2 * axes.len(), "{} axes cannot take the pads {pads:?}", axes.len());
     let borders = [
         ("constant", None),

@@ -3,7 +3,10 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use super::prelude::*;
-use crate::import::onnx::{file::Body, scope::Scope};
+use crate::{
+    import::onnx::{file::Body, scope::Scope},
+    list::IntoList,
+};
 
 /// Values that a body reads from outside. Those that are known become its own constants, so that
 /// they can be shapes there, and weights that kernels pack.
@@ -20,9 +23,9 @@ impl Captures {
             g.is_constant(value) || c.scope.walk.proportion.has_room_for(g.ty(value).bytes())
         };
         let known = |&value: &Value| is_modest(value).then(|| c.known(g, value))?;
-        let known: Vec<_> = values.iter().map(known).collect();
+        let known: Vec<_> = values.iter().map(known).into_list();
         let unknown = values.iter().zip(&known).filter(|(_, known)| known.is_none());
-        Self { operands: unknown.map(|(&value, _)| value).collect(), known }
+        Self { operands: unknown.map(|(&value, _)| value).into_list(), known }
     }
 
     /// Each value as `body` sees it, given the `parameters` that stand for `operands`.
@@ -31,7 +34,7 @@ impl Captures {
         let value = |known: &Option<Tensor>| {
             known.clone().map(|tensor| body.constant(tensor)).or_else(|| parameters.next())
         };
-        self.known.iter().filter_map(value).collect()
+        self.known.iter().filter_map(value).into_list()
     }
 }
 

@@ -11,6 +11,7 @@ use super::{
     reduction,
     shapes::move_axis,
 };
+use crate::list::IntoList;
 
 /// The float that inputs `first..first + 3` stand for. A vector of scales lies along `axis`.
 fn real(g: &mut Graph, c: &OperatorCall, first: usize, axis: i64) -> Result<Value> {
@@ -109,8 +110,10 @@ pub(crate) fn global_average_pool(g: &mut Graph, c: &OperatorCall) -> Result<Val
 
 pub(crate) fn concat(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let axis = axis_of(c.required_int("axis")?, g.rank(c.input(2)?))?;
-    let parts: Vec<_> =
-        (2..c.input_count()).step_by(3).map(|first| real(g, c, first, 1)).collect::<Result<_>>()?;
+    let parts: Vec<_> = (2..c.input_count())
+        .step_by(3)
+        .map(|first| real(g, c, first, 1))
+        .into_list::<Result<_>>()?;
     let y = g.concatenate(&parts, axis)?;
     stored(g, c, y, 0)
 }

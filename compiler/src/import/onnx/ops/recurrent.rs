@@ -7,6 +7,7 @@ use super::{
     nested::{Captures, position},
     prelude::*,
 };
+use crate::list::IntoList;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Cell {
@@ -75,10 +76,10 @@ pub(crate) fn recurrent(g: &mut Graph, c: &OperatorCall, cell: Cell) -> Result<V
         let parts: Vec<_> = passes
             .iter()
             .map(|pass| g.insert_unit_dims(pass[output], &[axis]))
-            .collect::<Result<_>>()?;
+            .into_list::<Result<_>>()?;
         if let [only] = parts[..] { Ok(only) } else { g.concatenate(&parts, axis) }
     };
-    (0..passes[0].len()).map(join).collect()
+    (0..passes[0].len()).map(join).into_list()
 }
 
 fn activations(c: &OperatorCall, cell: Cell, directions: usize) -> Result<Vec<Nonlinearity>> {
@@ -98,7 +99,7 @@ fn activations(c: &OperatorCall, cell: Cell, directions: usize) -> Result<Vec<No
         }
         other => Err(unsupported(format_args!("the activation {other:?}"))),
     };
-    names.iter().map(activation).collect()
+    names.iter().map(activation).into_list()
 }
 
 /// Layer `index` of `x` along `axis`, without that axis.

@@ -1,6 +1,7 @@
 //! Reductions, running totals and rankings.
 
 use super::prelude::*;
+use crate::list::IntoList;
 
 /// Reduces `x` along sorted axes, which it keeps with size 1.
 pub(crate) type Reducer = fn(&mut Graph, Value, &[usize]) -> Result<Value>;
@@ -10,7 +11,7 @@ pub(crate) fn reduce(g: &mut Graph, c: &OperatorCall, reducer: Reducer) -> Resul
     let x = c.input(0)?;
     let mut axes = axes_of(&c.list(g, "axes", 1)?.unwrap_or_default(), g.rank(x))?;
     if !c.flag("noop_with_empty_axes", false)? && axes.is_empty() {
-        axes = (0..g.rank(x)).collect();
+        axes = (0..g.rank(x)).into_list();
     }
     axes.sort_unstable();
     let y = reducer(g, x, &axes)?;

@@ -1,6 +1,7 @@
 //! Resizing, one axis at a time, by tables of sources and weights made at build time.
 
 use super::prelude::*;
+use crate::list::IntoList;
 
 /// Taps in the table for one axis, far above any picture that a microcontroller holds.
 const MOST_TAPS: f64 = 1e6;
@@ -56,7 +57,7 @@ pub(crate) fn resize(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     check_sizes(g.ty(x), &stretches, &method)?;
     for stretch in stretches {
         let positions: Vec<_> =
-            (0..stretch.output).map(|cell| method.position(&stretch, cell as f64)).collect();
+            (0..stretch.output).map(|cell| method.position(&stretch, cell as f64)).into_list();
         x = method.apply(g, x, &stretch, &positions)?;
         if method.mapping == Mapping::CropAndResize {
             let mut dims = vec![1; g.rank(x)];
@@ -134,7 +135,7 @@ fn stretches(g: &Graph, c: &OperatorCall, mapping: Mapping) -> Result<Vec<Stretc
             region: [region[n], region[count + n]],
         })
     };
-    let mut stretches: Vec<_> = axes.iter().enumerate().map(stretch).collect::<Result<_>>()?;
+    let mut stretches: Vec<_> = axes.iter().enumerate().map(stretch).into_list::<Result<_>>()?;
     stretches.retain(|stretch| stretch.scale != 1.0 || stretch.region != [0.0, 1.0]);
     Ok(stretches)
 }
@@ -234,7 +235,7 @@ impl Method {
         if self.filter == Filter::Nearest {
             let round = self.rounds[usize::from(stretch.scale < 1.0)];
             let source = |&position| (round(position) as usize).min(last);
-            return g.pick(x, stretch.axis, &positions.iter().map(source).collect::<Vec<_>>());
+            return g.pick(x, stretch.axis, &positions.iter().map(source).into_list::<Vec<_>>());
         }
         let (reach, widening) = (self.reach(stretch), self.widening(stretch));
         let taps = |position: &f64| {
@@ -248,10 +249,10 @@ impl Method {
                     self.weight((cell as f64 - position) / widening),
                 )
             };
-            let taps: Vec<_> = cells.map(tap).collect();
+            let taps: Vec<_> = cells.map(tap).into_list();
             let total: f64 = taps.iter().map(|tap| tap.1).sum();
-            taps.into_iter().map(|(cell, weight)| (cell, weight / total)).collect()
+            taps.into_iter().map(|(cell, weight)| (cell, weight / total)).into_list()
         };
-        g.resample(x, stretch.axis, &positions.iter().map(taps).collect::<Vec<_>>())
+        g.resample(x, stretch.axis, &positions.iter().map(taps).into_list::<Vec<_>>())
     }
 }

@@ -1,7 +1,7 @@
 //! Operators that change a shape, or the order of axes.
 
 use super::prelude::*;
-use crate::eval;
+use crate::{eval, list::IntoList};
 
 pub(crate) fn reshape(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let (x, mut wanted) = (c.input(0)?, c.constant(g, 1)?.ints());
@@ -32,7 +32,7 @@ pub(crate) fn squeeze(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let x = c.input(0)?;
     let mut axes = match c.list(g, "axes", 1)? {
         Some(axes) => axes_of(&axes, g.rank(x))?,
-        None => (0..g.rank(x)).filter(|&axis| g.dims(x)[axis] == 1).collect(),
+        None => (0..g.rank(x)).filter(|&axis| g.dims(x)[axis] == 1).into_list(),
     };
     axes.sort_unstable();
     g.remove_unit_dims(x, &axes)
@@ -47,7 +47,7 @@ pub(crate) fn unsqueeze(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
 
 pub(crate) fn transpose(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let x = c.input(0)?;
-    let reversed = || Ok((0..g.rank(x)).rev().collect());
+    let reversed = || Ok((0..g.rank(x)).rev().into_list());
     let permutation = c.ints("perm").map_or_else(reversed, |axes| axes_of(axes, g.rank(x)))?;
     g.transpose(x, &permutation)
 }
@@ -81,7 +81,7 @@ pub(crate) fn repeat_layers(
 /// `x` with its axis `from` moved to `to`.
 pub(crate) fn move_axis(g: &mut Graph, x: Value, from: usize, to: usize) -> Result<Value> {
     ensure!(from.max(to) < g.rank(x), "{} has too few dimensions", g.ty(x));
-    let mut axes: Vec<_> = (0..g.rank(x)).filter(|&axis| axis != from).collect();
+    let mut axes: Vec<_> = (0..g.rank(x)).filter(|&axis| axis != from).into_list();
     axes.insert(to, from);
     g.transpose(x, &axes)
 }

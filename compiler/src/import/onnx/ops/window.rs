@@ -1,6 +1,7 @@
 //! The layout and the window attributes that convolutions and pools share.
 
 use super::{prelude::*, shapes::move_axis};
+use crate::list::IntoList;
 
 /// Moves the channels of `x` to the end, and makes a sequence an image of one row.
 pub(super) fn channels_last(g: &mut Graph, x: Value) -> Result<Value> {
@@ -73,7 +74,7 @@ pub(super) fn stated(c: &OperatorCall, kernel: &[usize]) -> Result<Vec<WindowAxi
         low: pads[n],
         high: pads[rank + n],
     };
-    Ok((0..rank).map(axis).collect())
+    Ok((0..rank).map(axis).into_list())
 }
 
 /// The window along each spatial axis of `channels_last(x)`.
@@ -112,7 +113,7 @@ pub(super) fn spare_cells(
         let from_last_start = input.saturating_sub(1) % axis.stride + 1;
         if is_same { from_last_start.saturating_sub(axis.extent()) } else { 0 }
     };
-    Ok(stated(c, kernel)?.into_iter().zip(&g.dims(x)[2..]).map(spare).collect())
+    Ok(stated(c, kernel)?.into_iter().zip(&g.dims(x)[2..]).map(spare).into_list())
 }
 
 /// How many of the `spare` cells ONNX Runtime leaves before the first window of a pool.

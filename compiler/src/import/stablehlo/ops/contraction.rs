@@ -12,6 +12,7 @@ use crate::{
         Conv, DotAxes, ElementType, Graph, Op, Tensor, TransposedAxis, TransposedConv, Value,
         WindowAxis,
     },
+    list::IntoList,
 };
 
 pub(super) fn dot(call: &mut OperatorCall) -> Result<Value> {
@@ -74,7 +75,7 @@ pub(super) fn convolution(call: &mut OperatorCall) -> Result<Value> {
     let (count, element) = (input.len() - 2, call.result_type()?.element);
     let axes = spatial_axes(call, count)?;
     let reversal = call.each(&["window_reversal", "reverse"], count, 0)?;
-    let reversed: Vec<_> = (1..=count).filter(|axis| reversal[axis - 1] != 0).collect();
+    let reversed: Vec<_> = (1..=count).filter(|axis| reversal[axis - 1] != 0).into_list();
     let feature_groups = call.steps(&["feature_group_count"], 1)?[0];
     let batch_groups = call.steps(&["batch_group_count"], 1)?[0];
     ensure!(feature_groups.min(batch_groups) == 1, "it has groups of both features and the batch");
@@ -102,11 +103,11 @@ fn layouts(call: &OperatorCall, rank: usize) -> Result<[Vec<usize>; 3]> {
         let spatial = (0..rank.checked_sub(2)?).map(|axis| axis.to_string());
         let labels = [first.to_owned()].into_iter().chain(spatial).chain([last.to_owned()]);
         let items = Some(layout.items()).filter(|items| items.len() == rank)?;
-        labels.map(|label| items.iter().position(|item| item.word() == Some(&label))).collect()
+        labels.map(|label| items.iter().position(|item| item.word() == Some(&label))).into_list()
     };
     let layouts = layouts.map_or(&[][..], Attribute::items).iter();
     let orders: Option<Vec<Vec<usize>>> =
-        layouts.zip([["b", "f"], ["o", "i"], ["b", "f"]]).map(order).collect();
+        layouts.zip([["b", "f"], ["o", "i"], ["b", "f"]]).map(order).into_list();
     orders.and_then(|orders| orders.try_into().ok()).ok_or_else(|| {
         error!(
             "the dimension numbers must label {rank} axes, as in `[b, 0, f]x[0, i, o]->[b, 0, f]`"
@@ -125,7 +126,7 @@ fn spatial_axes(call: &OperatorCall, count: usize) -> Result<Vec<Spatial>> {
     let dilations = call.steps(&["rhs_dilation", "rhs_dilate"], count)?;
     let axis =
         |n: usize| Spatial { stride: strides[n], dilation: dilations[n], padding: padding[n] };
-    Ok((0..count).map(axis).collect())
+    Ok((0..count).map(axis).into_list())
 }
 
 /// Group `g` of the batch becomes group `g` of the channels.

@@ -11,6 +11,7 @@ use crate::{
     },
     ir::{ElementType, Graph, Op, Tensor, Type, UnaryOp, Value},
     limits,
+    list::IntoList,
 };
 
 /// The targets of `custom_call` that need no code on the device.
@@ -96,7 +97,7 @@ impl Passage {
             graph.parameter(ty)?;
         }
         let (arguments, captured) = (arguments(&mut graph), call.captured(region)?);
-        let captured: Vec<_> = captured.iter().map(|&x| self.inside(&mut graph, x)).collect();
+        let captured: Vec<_> = captured.iter().map(|&x| self.inside(&mut graph, x)).into_list();
         graph.results = call.lowerer.nested_region(&mut graph, region, &arguments, &captured)?;
         Ok(graph)
     }
@@ -135,7 +136,7 @@ pub(super) fn repeat(call: &mut OperatorCall) -> Result<Vec<Value>> {
     let changes = |n: &usize| body.returned()[*n].name != body.arguments[*n].name;
     let (carried, fixed): (Vec<_>, Vec<_>) = (0..count).partition(changes);
     let pick = |values: &[Value], numbers: &[usize]| -> Vec<_> {
-        numbers.iter().map(|&n| values[n]).collect()
+        numbers.iter().map(|&n| values[n]).into_list()
     };
     let passage = Passage::new(call, pick(&values, &fixed))?;
     let initial = pick(&values, &carried);

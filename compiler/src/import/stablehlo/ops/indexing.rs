@@ -9,6 +9,7 @@ use crate::{
     error::{bail, ensure},
     import::stablehlo::call::{OperatorCall, sizes},
     ir::{BinaryOp, ElementType, Graph, Op, Value, strides},
+    list::IntoList,
 };
 
 /// What gather and scatter call the fields of [`Addressing`], in order.
@@ -59,7 +60,7 @@ impl Addressing {
         let kept =
             (0..dims.len()).filter(|axis| !collapsed.contains(axis) && !following.contains(axis));
         let followed = followed.iter().map(|&axis| axis - usize::from(axis > vector));
-        let paired: Vec<_> = following.iter().copied().zip(followed.clone()).collect();
+        let paired: Vec<_> = following.iter().copied().zip(followed.clone()).into_list();
         ensure!(
             kept.clone().count() == offsets.len()
                 && indexed.len() == length
@@ -74,9 +75,9 @@ impl Addressing {
         );
         let columns = split_indices(call.graph, indices, vector, length, &batch_dims)?;
         Ok(Self {
-            within: kept.zip(offsets.iter().copied()).collect(),
-            starts: indexed.into_iter().zip(columns).collect(),
-            batch_axes: (0..rank).filter(|axis| !offsets.contains(axis)).collect(),
+            within: kept.zip(offsets.iter().copied()).into_list(),
+            starts: indexed.into_iter().zip(columns).into_list(),
+            batch_axes: (0..rank).filter(|axis| !offsets.contains(axis)).into_list(),
             dims,
             paired,
             batch_dims,
@@ -136,8 +137,8 @@ impl Addressing {
             self.within.split_at(self.within.partition_point(|within| within.0 < axis));
         let position = |within: &(usize, usize)| within.1;
         let positions = before.iter().map(position).chain(self.batch_axes.iter().copied());
-        let positions: Vec<_> = positions.chain(after.iter().map(position)).collect();
-        let sizes: Vec<_> = positions.iter().map(|&position| dims[position]).collect();
+        let positions: Vec<_> = positions.chain(after.iter().map(position)).into_list();
+        let sizes: Vec<_> = positions.iter().map(|&position| dims[position]).into_list();
         let picked = graph.reshape(picked, &sizes)?;
         place_axes(graph, picked, &positions, dims.len())
     }
@@ -177,7 +178,7 @@ fn split_indices(
             if length == 1 { indices } else { graph.slice_axis(indices, vector, number, 1)? };
         graph.reshape(column, batch_dims)
     };
-    (0..length).map(column).collect()
+    (0..length).map(column).into_list()
 }
 
 pub(super) fn gather(call: &mut OperatorCall) -> Result<Value> {
@@ -212,7 +213,7 @@ pub(super) fn scatter(call: &mut OperatorCall) -> Result<Vec<Value>> {
     let body = call.scalar_body(&targets.repeat(2))?;
     let graph = &mut *call.graph;
     let (dims, given) = (addressing.dims.clone(), graph.dims(updates[0]).to_vec());
-    let mut block: Vec<_> = dims.iter().map(|&size| size.min(1)).collect();
+    let mut block: Vec<_> = dims.iter().map(|&size| size.min(1)).into_list();
     for &(axis, position) in &addressing.within {
         block[axis] = given.get(position).copied().unwrap_or(0);
     }
@@ -241,7 +242,7 @@ pub(super) fn scatter(call: &mut OperatorCall) -> Result<Vec<Value>> {
 }
 
 fn reshape_all(graph: &mut Graph, values: &[Value], dims: &[usize]) -> Result<Vec<Value>> {
-    values.iter().map(|&x| graph.reshape(x, dims)).collect()
+    values.iter().map(|&x| graph.reshape(x, dims)).into_list()
 }
 
 /// One row a trip, for a `combine` that the IR's scatter lacks.
@@ -271,6 +272,6 @@ fn scatter_by_loop(
             let new = body.broadcast(new, &dims)?;
             body.add(Op::Scatter(None), &[target, row, new])
         };
-        targets.iter().zip(combined).map(store).collect()
+        targets.iter().zip(combined).map(store).into_list()
     })
 }

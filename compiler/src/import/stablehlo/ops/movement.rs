@@ -11,6 +11,7 @@ use crate::{
         literal,
     },
     ir::{BinaryOp, ElementType, Graph, Op, PadAxis, SliceAxis, Value},
+    list::IntoList,
 };
 
 pub(super) fn constant(call: &mut OperatorCall) -> Result<Value> {
@@ -110,7 +111,7 @@ fn strided(
         size: (limits[n] - starts[n]).div_ceil(strides[n]),
         stride: strides[n],
     });
-    graph.add(Op::Slice(axes.collect()), &[x])
+    graph.add(Op::Slice(axes.into_list()), &[x])
 }
 
 /// JAX prints a dynamic slice of an open shape this way too, with `limits = starts + sizes`.
@@ -174,7 +175,7 @@ pub(super) fn pad(call: &mut OperatorCall) -> Result<Value> {
         high: high[axis],
         interior: interior[axis],
     });
-    pad_or_crop(call.graph, x, value, &padding.collect::<Vec<_>>())
+    pad_or_crop(call.graph, x, value, &padding.into_list::<Vec<_>>())
 }
 
 /// `padding` has one entry for each axis of `x`.
@@ -190,7 +191,7 @@ pub(super) fn pad_or_crop(
         high: positive(axis.high),
         interior: axis.interior,
     });
-    let added: Vec<_> = added.collect();
+    let added: Vec<_> = added.into_list();
     if added.iter().any(|axis| *axis != PadAxis::default()) {
         x = graph.add(Op::Pad(added), &[x, value])?;
     }
@@ -228,5 +229,5 @@ pub(super) fn dilate_and_crop(
 pub(super) fn window_padding(edges: &[i64], dilations: &[usize]) -> Vec<Padding> {
     let axes = edges.chunks_exact(2).zip(dilations);
     axes.map(|(edges, dilation)| Padding { low: edges[0], high: edges[1], interior: dilation - 1 })
-        .collect()
+        .into_list()
 }

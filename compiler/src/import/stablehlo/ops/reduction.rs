@@ -11,6 +11,7 @@ use crate::{
     error::{bail, ensure},
     import::stablehlo::call::OperatorCall,
     ir::{BinaryOp, ElementType, Graph, Op, Scalar, Value, WindowAxis, WindowOp},
+    list::IntoList,
 };
 
 /// The operation, if `body` only applies one to its two parameters, in order unless it commutes.
@@ -97,7 +98,7 @@ pub(super) fn reduce_window(call: &mut OperatorCall) -> Result<Vec<Value>> {
         dilation: dilations[n],
         ..WindowAxis::UNIT
     };
-    let window: Vec<_> = (0..rank).map(axis).collect();
+    let window: Vec<_> = (0..rank).map(axis).into_list();
     let (graph, x) = (&mut *call.graph, reduction.inputs[0]);
     match reduction.plain(graph).and_then(|op| Some((op, window_op(op, graph.element(x))?))) {
         Some((op, kind)) => {
@@ -155,7 +156,7 @@ fn fold_windows(
     padding: &[Padding],
 ) -> Result<Vec<Value>> {
     let moving: Vec<_> =
-        (0..window.len()).filter(|&axis| window[axis] != WindowAxis::UNIT).collect();
+        (0..window.len()).filter(|&axis| window[axis] != WindowAxis::UNIT).into_list();
     for (input, &initial) in reduction.inputs.iter_mut().zip(&reduction.initial) {
         *input = pad_or_crop(graph, *input, initial, padding)?;
         for &axis in moving.iter().rev() {
@@ -163,7 +164,7 @@ fn fold_windows(
         }
     }
     let taps = moving.iter().enumerate().map(|(earlier, axis)| axis + earlier + 1);
-    reduction.fold(graph, taps.collect())
+    reduction.fold(graph, taps.into_list())
 }
 
 /// Replaces `axis` with two: the positions of an unpadded window, and its taps.
@@ -193,7 +194,7 @@ pub(super) fn sort(call: &mut OperatorCall) -> Result<Vec<Value>> {
     ensure!((-rank..rank).contains(&axis), "there is no axis {axis} to sort along");
     let axis = axis.rem_euclid(rank) as usize;
     let pairs = |a: &[Value], b: &[Value]| -> Vec<_> {
-        a.iter().zip(b).flat_map(|(&a, &b)| [a, b]).collect()
+        a.iter().zip(b).flat_map(|(&a, &b)| [a, b]).into_list()
     };
     let comparator = call.scalar_body(&pairs(&inputs, &inputs))?;
     let order = call.graph.sort_order(&inputs, axis, dims[axis], |graph, a, b| {
@@ -202,7 +203,7 @@ pub(super) fn sort(call: &mut OperatorCall) -> Result<Vec<Value>> {
             _ => bail!("its body must give one bool"),
         }
     })?;
-    inputs.iter().map(|&x| call.graph.gather_elements(x, order, axis)).collect()
+    inputs.iter().map(|&x| call.graph.gather_elements(x, order, axis)).into_list()
 }
 
 pub(super) fn top_k(call: &mut OperatorCall) -> Result<Vec<Value>> {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::{Cursor, Declared, Position};
-use crate::Result;
+use crate::{Result, list::IntoList};
 
 pub(crate) enum Attribute<'a> {
     /// A number, an identifier, a string, a symbol or an enumerator.
@@ -120,7 +120,7 @@ impl<'a> Cursor<'a> {
         let mut parts = Vec::new();
         loop {
             let entries = self.list(["[", "]"], Self::typed_entry)?;
-            parts.push(Attribute::List(entries.into_iter().map(|entry| entry.1).collect()));
+            parts.push(Attribute::List(entries.into_iter().map(|entry| entry.1).into_list()));
             if !(self.eat_word("x") || self.eat("->")) {
                 break;
             }

@@ -8,6 +8,7 @@ use crate::{
     Result,
     error::error,
     import::extent::{self, Bulk},
+    list::IntoList,
 };
 
 pub(super) struct Parser<'a> {
@@ -154,7 +155,7 @@ impl<'a> Parser<'a> {
         let function = Function {
             place: operation.place,
             is_public,
-            result_names: results.collect(),
+            result_names: results.into_list(),
             body: operation.regions.pop().unwrap_or_default(),
             bulk: self.cursor.bulk().since(before),
         };
@@ -210,7 +211,7 @@ impl<'a> Parser<'a> {
             cursor.expect("=")?;
             Ok((name, cursor.value()?))
         })?;
-        operation.operands = pairs.iter().map(|pair| pair.1).collect();
+        operation.operands = pairs.iter().map(|pair| pair.1).into_list();
         if self.cursor.eat(":") {
             operation.types = self.cursor.signature()?;
         }
@@ -219,7 +220,7 @@ impl<'a> Parser<'a> {
             self.cursor.expect(keyword)?;
             let arguments = pairs.iter().zip(&operation.types);
             let arguments = arguments.map(|(pair, ty)| Argument::new(pair.0, ty.clone()));
-            operation.regions.push(self.region(arguments.collect())?);
+            operation.regions.push(self.region(arguments.into_list())?);
         }
         Ok(())
     }
@@ -331,7 +332,7 @@ impl<'a> Region<'a> {
             [name, "stablehlo.return"].map(|name| Operation::new(name, reduce.place, reduce.index));
         (step.results, step.operands) = (vec![("result", 1)], vec![used("a"), used("b")]);
         exit.operands = vec![used("result")];
-        let arguments = ["a", "b"].into_iter().filter_map(argument).collect();
+        let arguments = ["a", "b"].into_iter().filter_map(argument).into_list();
         Self::new(arguments, vec![step], Some(exit))
     }
 }
@@ -364,6 +365,6 @@ impl<'a> Cursor<'a> {
         })?;
         let column = |n: usize| ranges.iter().map(move |range| Attribute::Word(range[n]));
         let names = [("start_indices", 0), ("limit_indices", 1), ("strides", 2)];
-        Ok(names.map(|(name, n)| (name, Attribute::List(column(n).collect()))))
+        Ok(names.map(|(name, n)| (name, Attribute::List(column(n).into_list()))))
     }
 }

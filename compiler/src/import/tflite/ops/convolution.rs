@@ -5,6 +5,7 @@ use super::{
     prelude::*,
     weighted::{Geometry, Weighted},
 };
+use crate::list::IntoList;
 
 pub fn conv(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let (x, filter) = (call.input(0)?, call.input(1)?);
@@ -86,7 +87,7 @@ fn stored_shape(graph: &Graph, call: &OperatorCall) -> Result<Option<Vec<i64>>> 
     let (shape, output) = (call.input(0)?, call.output_info(0)?);
     let is_needed = graph.is_parameter(shape) && *graph.ty(shape) == Type::new(I32, [4]);
     let is_whole = !output.shape.is_empty() && !output.shape_signature.contains(&-1);
-    Ok((is_needed && is_whole).then(|| output.shape.iter().map(|&size| size.into()).collect()))
+    Ok((is_needed && is_whole).then(|| output.shape.iter().map(|&size| size.into()).into_list()))
 }
 
 /// Whether the bias in input 2, or else the option in `slot`, asks for more than 32 bits.

@@ -1,11 +1,12 @@
 //! Operators that join, pad, repeat or reorder stored values.
 
 use super::{prelude::*, shape::resolve_axes};
+use crate::list::IntoList;
 
 pub fn concatenation(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let axis = resolve_axis(call.options.get::<i32>(0)?, graph.rank(call.input(0)?))?;
     let parts = (0..call.values.len()).map(|index| on_output_scale(graph, call, index));
-    let parts: Vec<_> = parts.collect::<Result<_>>()?;
+    let parts: Vec<_> = parts.into_list::<Result<_>>()?;
     let y = graph.concatenate(&parts, axis)?;
     Activation::fused(call, 1)?.apply(graph, call, y)
 }
@@ -38,7 +39,7 @@ fn on_output_scale(graph: &mut Graph, call: &OperatorCall, index: usize) -> Resu
 pub fn pack(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let axis = resolve_axis(call.options.get::<i32>(1)?, graph.rank(call.input(0)?) + 1)?;
     let layers = call.inputs()?.into_iter().map(|x| graph.insert_unit_dims(x, &[axis]));
-    let layers: Vec<_> = layers.collect::<Result<_>>()?;
+    let layers: Vec<_> = layers.into_list::<Result<_>>()?;
     graph.concatenate(&layers, axis)
 }
 
@@ -63,7 +64,7 @@ pub fn pad_with(
         return Ok(x);
     }
     let axes = margins.iter().map(|&[low, high]| PadAxis { low, high, interior: 0 });
-    graph.add(Op::Pad(axes.collect()), &[x, value])
+    graph.add(Op::Pad(axes.into_list()), &[x, value])
 }
 
 /// The stored value that stands for zero in the output.
@@ -94,7 +95,7 @@ pub fn mirror_pad(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
 pub fn transpose(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let x = call.input(0)?;
     let axes = call.ints(graph, 1)?.into_iter().map(|axis| resolve_axis(axis, graph.rank(x)));
-    graph.transpose(x, &axes.collect::<Result<Vec<_>>>()?)
+    graph.transpose(x, &axes.into_list::<Result<Vec<_>>>()?)
 }
 
 pub fn reverse(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {

@@ -1,6 +1,7 @@
 //! Changing the height and width of an image. Quantised values keep their scale.
 
 use super::{convolution::image_dims, prelude::*};
+use crate::list::IntoList;
 
 /// How one axis of the output maps onto the input.
 #[derive(Clone, Copy)]
@@ -73,7 +74,7 @@ impl Axis {
     /// The taps before and after each output position.
     fn taps(self, element: ElementType) -> [Taps; 2] {
         let pair = if element == F32 { Self::float_taps } else { Self::integer_taps };
-        [0, 1].map(|side| (0..self.output).map(|position| pair(self, position)[side]).collect())
+        [0, 1].map(|side| (0..self.output).map(|position| pair(self, position)[side]).into_list())
     }
 }
 
@@ -83,7 +84,7 @@ pub fn nearest(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
         let snap = if axis.align_corners { f32::round } else { f32::floor };
         let sources = (0..axis.output)
             .map(|position| (snap(axis.source(position)) as usize).min(axis.input - 1));
-        x = graph.pick(x, 1 + number, &sources.collect::<Vec<_>>())?;
+        x = graph.pick(x, 1 + number, &sources.into_list::<Vec<_>>())?;
     }
     Ok(x)
 }

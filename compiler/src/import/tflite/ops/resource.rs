@@ -1,7 +1,7 @@
 //! Resource variables. A handle is a constant: the number of its variable.
 
 use super::{control::Function, prelude::*};
-use crate::import::tflite::variables::Key;
+use crate::{import::tflite::variables::Key, list::IntoList};
 
 pub fn handle<'a>(
     graph: &mut Graph,
@@ -31,7 +31,8 @@ pub fn call_once(graph: &mut Graph, call: &OperatorCall, scope: &mut Scope) -> R
     let initialiser = Function::lower(graph, scope, call.options.get::<u32>(0)?, &[], &[])?;
     let mut alone = Graph::default();
     let before = initialiser.variables.iter();
-    let before: Vec<_> = before.map(|variable| alone.constant(variable.initial.clone())).collect();
+    let before: Vec<_> =
+        before.map(|variable| alone.constant(variable.initial.clone())).into_list();
     let after = alone.inline(&initialiser.graph, &before)?;
     for (variable, &value) in
         initialiser.variables.iter().zip(&after[initialiser.outputs().len()..])

@@ -1,6 +1,7 @@
 //! Operators that read or change a shape, and move no data.
 
 use super::prelude::*;
+use crate::list::IntoList;
 
 pub fn reshape(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let x = call.input(0)?;
@@ -10,7 +11,7 @@ pub fn reshape(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     } else {
         match &call.listed_option(0)?[..] {
             // Old converters wrote a scalar's shape as [0], or left the shape to the output tensor.
-            [] | [0] => call.output_info(0)?.shape.iter().map(|&size| size.into()).collect(),
+            [] | [0] => call.output_info(0)?.shape.iter().map(|&size| size.into()).into_list(),
             listed => listed.to_vec(),
         }
     };
@@ -36,7 +37,7 @@ pub fn squeeze(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
 /// Sorted and without repeats.
 pub fn resolve_axes(axes: Vec<i64>, rank: usize) -> Result<Vec<usize>> {
     let mut axes: Vec<_> =
-        axes.into_iter().map(|axis| resolve_axis(axis, rank)).collect::<Result<_>>()?;
+        axes.into_iter().map(|axis| resolve_axis(axis, rank)).into_list::<Result<_>>()?;
     axes.sort_unstable();
     axes.dedup();
     Ok(axes)

@@ -1,6 +1,7 @@
 //! Operators that take a block out of a tensor, or put one in.
 
 use super::prelude::*;
+use crate::list::IntoList;
 
 pub fn slice(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let (mut x, sizes) = (call.input(0)?, call.ints(graph, 2)?);
@@ -8,7 +9,7 @@ pub fn slice(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     ensure!(sizes.len() == dims.len(), "it has {} sizes for {}", sizes.len(), graph.ty(x));
     if eval::constant(graph, call.input(1)?).is_none() {
         let starts = scalars(graph, call.input(1)?, dims.len())?;
-        let Ok(sizes) = sizes.into_iter().map(usize::try_from).collect::<Result<Vec<_>, _>>()
+        let Ok(sizes) = sizes.into_iter().map(usize::try_from).into_list::<Result<Vec<_>, _>>()
         else {
             bail!(
                 "a slice from a start that is computed at run time needs all its sizes, and no −1"
@@ -36,7 +37,7 @@ fn scalars(graph: &mut Graph, vector: Value, count: usize) -> Result<Vec<Value>>
     ensure!(graph.dims(vector) == [count], "it needs {count} starts, not {}", graph.ty(vector));
     let element =
         |index| graph.formula([vector], |[vector]| vector.slice(0, index, 1).reshape(&[]));
-    (0..count).map(element).collect()
+    (0..count).map(element).into_list()
 }
 
 pub fn dynamic_update_slice(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
@@ -96,7 +97,8 @@ pub fn strided_slice(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
         spans.push(span);
     }
     let y = graph.slice_spans(x, &spans)?;
-    let dims: Vec<_> = kept.iter().map(|axis| axis.map_or(1, |axis| graph.dims(y)[axis])).collect();
+    let dims: Vec<_> =
+        kept.iter().map(|axis| axis.map_or(1, |axis| graph.dims(y)[axis])).into_list();
     graph.reshape(y, &dims)
 }
 
@@ -166,10 +168,11 @@ pub fn split_v(graph: &mut Graph, call: &OperatorCall) -> Result<Vec<Value>> {
     let (count, size) = (call.operator.outputs.len(), graph.dims(x)[axis]);
     let wanted = call.ints_up_to(graph, 1, count)?;
     // One size may be −1, for whatever the others leave.
-    let negative: Vec<_> = wanted.iter().filter(|&&size| size < 0).collect();
+    let negative: Vec<_> = wanted.iter().filter(|&&size| size < 0).into_list();
     ensure!(matches!(negative[..], [] | [-1]), "only one of its sizes may be negative, and be −1");
     let rest = size.saturating_sub(wanted.iter().map(|&size| size.max(0) as usize).sum());
-    let sizes: Vec<_> = wanted.iter().map(|&size| usize::try_from(size).unwrap_or(rest)).collect();
+    let sizes: Vec<_> =
+        wanted.iter().map(|&size| usize::try_from(size).unwrap_or(rest)).into_list();
     ensure!(
         wanted.len() == count && sizes.iter().sum::<usize>() == size,
         "its sizes do not cut a dimension of {size} into {count} parts"
@@ -186,7 +189,7 @@ pub fn unpack(graph: &mut Graph, call: &OperatorCall) -> Result<Vec<Value>> {
         graph.ty(x)
     );
     let layers = pieces(graph, x, axis, &vec![1; count])?;
-    layers.into_iter().map(|layer| graph.remove_unit_dims(layer, &[axis])).collect()
+    layers.into_iter().map(|layer| graph.remove_unit_dims(layer, &[axis])).into_list()
 }
 
 fn pieces(graph: &mut Graph, x: Value, axis: usize, sizes: &[usize]) -> Result<Vec<Value>> {
@@ -195,5 +198,5 @@ fn pieces(graph: &mut Graph, x: Value, axis: usize, sizes: &[usize]) -> Result<V
         end += size;
         graph.slice_axis(x, axis, end - size, size)
     };
-    sizes.iter().map(piece).collect()
+    sizes.iter().map(piece).into_list()
 }

@@ -2,6 +2,7 @@
 //! in every pairing of activation and weight types.
 
 use super::prelude::*;
+use crate::list::IntoList;
 
 /// How the filter moves over the image.
 #[derive(Clone, Copy)]
@@ -123,7 +124,7 @@ impl Weighted {
             all.iter().all(|by| by.zero_point == zero_point),
             "the channels of {info} differ in their zero points"
         );
-        Ok((all.iter().map(|by| by.scale).cycle().take(channels).collect(), zero_point))
+        Ok((all.iter().map(|by| by.scale).cycle().take(channels).into_list(), zero_point))
     }
 
     fn quantized(self, graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
@@ -137,7 +138,7 @@ impl Weighted {
                 multiplier(f64::from(input.scale) * f64::from(scale) / f64::from(output.scale))
             }
         };
-        let multipliers: Vec<_> = scales.iter().map(scale).collect::<Result<_>>()?;
+        let multipliers: Vec<_> = scales.iter().map(scale).into_list::<Result<_>>()?;
         let is_wide = graph.element(self.x) == I16 && self.is_wide;
         let (sum, rounding) = if is_wide { (I64, Rounding::Wide) } else { (I32, self.rounding) };
         let spec = Requantize { rounding, ..self.activation.output(call)? };
@@ -151,7 +152,7 @@ impl Weighted {
         self.convolve(graph, [self.x, filter, bias], input.zero_point, &|graph, sums, channels| {
             let channels = if is_per_tensor { &channels[..1] } else { channels };
             let multipliers: Vec<_> =
-                channels.iter().map(|&channel| multipliers[channel]).collect();
+                channels.iter().map(|&channel| multipliers[channel]).into_list();
             graph.requantize(sums, &multipliers, spec)
         })
     }

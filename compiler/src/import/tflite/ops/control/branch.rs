@@ -7,6 +7,7 @@ use crate::{
     eval,
     import::tflite::{call::OperatorCall, scope::Scope},
     ir::{ElementType, Graph, Op, Value},
+    list::IntoList,
 };
 
 pub fn branch(graph: &mut Graph, call: &OperatorCall, scope: &mut Scope) -> Result<Vec<Value>> {
@@ -22,14 +23,14 @@ pub fn branch(graph: &mut Graph, call: &OperatorCall, scope: &mut Scope) -> Resu
         let chosen = subgraphs[usize::from(condition.get(0).int() != 0)];
         return scope.lowering.call(graph, chosen as usize, arguments);
     }
-    let known: Vec<_> = arguments.iter().map(|&argument| known(graph, argument)).collect();
+    let known: Vec<_> = arguments.iter().map(|&argument| known(graph, argument)).into_list();
     let otherwise = Function::lower(graph, scope, subgraphs[0], arguments, &known)?;
     let then = Function::lower(graph, scope, subgraphs[1], arguments, &known)?;
     check_alike(&then, &otherwise)?;
     let shared = Shared::read(graph, scope, [&otherwise, &then])?;
 
     let unknown = arguments.iter().zip(&known).filter(|pair| pair.1.is_none());
-    let mut operands: Vec<_> = unknown.map(|pair| *pair.0).collect();
+    let mut operands: Vec<_> = unknown.map(|pair| *pair.0).into_list();
     let count = operands.len();
     operands.extend(&shared.values);
     let branches = [otherwise, then].map(|function| {
@@ -39,7 +40,7 @@ pub fn branch(graph: &mut Graph, call: &OperatorCall, scope: &mut Scope) -> Resu
             Ok([outputs, variables].concat())
         })
     });
-    let case = Op::Case(branches.into_iter().collect::<Result<_>>()?);
+    let case = Op::Case(branches.into_iter().into_list::<Result<_>>()?);
     operands.insert(0, graph.formula([condition], |[x]| x.reshape(&[]).to(ElementType::I32))?);
     let mut results = graph.add_multiple(case, &operands)?;
     shared.write(graph, scope, &mut results)?;

@@ -9,6 +9,7 @@ use crate::{
         variables::{Key, Variable},
     },
     ir::{Graph, Tensor, Value},
+    list::IntoList,
 };
 
 /// Elements in the largest computed value that a body takes as a constant: enough for any shape.
@@ -40,7 +41,7 @@ impl Function {
             Some(tensor) => Ok(graph.constant(tensor.clone())),
             None => graph.parameter(caller.ty(argument).clone()),
         });
-        let inputs: Vec<_> = inputs.collect::<Result<_>>()?;
+        let inputs: Vec<_> = inputs.into_list::<Result<_>>()?;
         let outer = scope.lowering.variables.enter();
         let outputs = scope.lowering.call(&mut graph, index as usize, &inputs);
         let variables = scope.lowering.variables.leave(outer);

@@ -15,6 +15,7 @@ use crate::{
     },
     ir::{ElementType, Graph, Type, Value},
     limits,
+    list::IntoList,
 };
 
 /// After so many loops have failed to unroll, no other tries. Each try lowers the loops within it
@@ -80,7 +81,7 @@ impl<'a> While<'a> {
         let is_fixed = |n| subgraph.is_some_and(|body| body.inputs.get(n) == body.outputs.get(n));
         let known =
             (0..arguments.len()).map(|n| known(graph, arguments[n]).filter(|_| is_fixed(n)));
-        let known: Vec<_> = known.collect();
+        let known: Vec<_> = known.into_list();
         let role = |n: usize| match known[n] {
             Some(_) => Role::Known,
             None if is_fixed(n) => Role::Captured,
@@ -88,7 +89,7 @@ impl<'a> While<'a> {
         };
         let lowered = Self {
             arguments,
-            roles: (0..arguments.len()).map(role).collect(),
+            roles: (0..arguments.len()).map(role).into_list(),
             condition: Function::lower(graph, scope, condition, arguments, &known)?,
             body: Function::lower(graph, scope, body, arguments, &known)?,
         };
@@ -123,14 +124,14 @@ impl<'a> While<'a> {
     }
 
     fn positions(&self, wanted: fn(Role) -> bool) -> Vec<usize> {
-        (0..self.roles.len()).filter(|&n| wanted(self.roles[n])).collect()
+        (0..self.roles.len()).filter(|&n| wanted(self.roles[n])).into_list()
     }
 
     fn append(self, graph: &mut Graph, scope: &mut Scope) -> Result<Vec<Value>> {
         let shared = Shared::read(graph, scope, [&self.condition, &self.body])?;
         let carried = self.positions(|role| matches!(role, Role::Carried));
         let captured = self.positions(|role| matches!(role, Role::Captured));
-        let pick = |positions: &[usize]| positions.iter().map(|&n| self.arguments[n]).collect();
+        let pick = |positions: &[usize]| positions.iter().map(|&n| self.arguments[n]).into_list();
         let operands = [pick(&carried), shared.values.clone(), pick(&captured)].concat();
 
         let types = [vec![Type::new(ElementType::I32, [])], graph.types(&operands)].concat();
@@ -146,7 +147,7 @@ impl<'a> While<'a> {
             Ok(vec![graph.reshape(outputs[0], &[])?])
         })?;
         let body = nested(&self.body, &|_, outputs, variables| {
-            Ok(carried.iter().map(|&n| outputs[n]).chain(variables).collect())
+            Ok(carried.iter().map(|&n| outputs[n]).chain(variables).into_list())
         })?;
         let mut last = loops::repeat_while(graph, [condition, body], &operands)?;
         shared.write(graph, scope, &mut last)?;
@@ -166,7 +167,7 @@ impl<'a> While<'a> {
             Role::Captured => captured.next(),
             Role::Carried => carried.next(),
         });
-        (arguments.copied().collect(), variables.to_vec())
+        (arguments.copied().into_list(), variables.to_vec())
     }
 }
 

@@ -4,7 +4,7 @@ mod suppression;
 
 use self::suppression::{Detections, Suppression};
 use super::prelude::*;
-use crate::import::tflite::flexbuffer::CustomOptions;
+use crate::{import::tflite::flexbuffer::CustomOptions, list::IntoList};
 
 /// The boxes, classes and scores of the detections, padded with zeros, and their count.
 pub fn post_process(graph: &mut Graph, call: &OperatorCall) -> Result<Vec<Value>> {
@@ -72,7 +72,7 @@ fn decode(graph: &mut Graph, call: &OperatorCall, options: &CustomOptions) -> Re
         ensure!(scale > 0.0, "its option `{name}` is {scale}, but must be above zero");
         Ok(scale)
     });
-    let scales: Vec<_> = scales.into_iter().collect::<Result<_>>()?;
+    let scales: Vec<_> = scales.into_iter().into_list::<Result<_>>()?;
     graph.formulas([offsets, anchors], |[offsets, anchors]| {
         let offsets = offsets.reshape(&[boxes, width]);
         let offset = |column: usize| offsets.slice(1, column, 1).reshape(&[boxes]) / scales[column];

@@ -1,6 +1,7 @@
 //! One step of an LSTM in `f32`, whose weights may be `i8`.
 
 use super::{super::weighted::hybrid_dense, *};
+use crate::list::IntoList;
 
 pub(super) fn step(call: &OperatorCall, weights: GateWeights) -> Result<Step> {
     let clip: f32 = call.options.get(1)?;
@@ -32,7 +33,7 @@ impl Hybrid {
     fn new(call: &OperatorCall, units: usize) -> Result<Self> {
         let scales = |first: usize| -> Result<Tensor> {
             let rows = (0..4 * units).map(|row| call.weight_scale(first + row / units));
-            Ok(Tensor::vector(F32, rows.collect::<Result<Vec<_>>>()?))
+            Ok(Tensor::vector(F32, rows.into_list::<Result<Vec<_>>>()?))
         };
         Ok(Self {
             scales: [scales(INPUT_WEIGHTS)?, scales(RECURRENT_WEIGHTS)?],

@@ -3,7 +3,10 @@
 //! The last axis of every term holds a real and an imaginary part. Keeping them together halves the
 //! number of loops in the generated code.
 
-use crate::ir::{ElementType, Op, Tensor, Term};
+use crate::{
+    ir::{ElementType, Op, Tensor, Term},
+    list::IntoList,
+};
 
 /// `x` with its parts exchanged.
 pub(super) fn swapped(x: Term) -> Term {
@@ -32,7 +35,7 @@ pub(super) fn product<'a>(x: Term<'a>, [w, turned]: [Term<'a>; 2]) -> Term<'a> {
 /// Tables of `w = e^(i · phase)` and of `i · w`, for [`product`] with `like`.
 pub(super) fn phasors<'a>(like: Term<'a>, phases: impl Iterator<Item = f64>) -> [Term<'a>; 2] {
     let element = like.element();
-    let parts: Vec<_> = phases.map(|phase| phasor(phase, element)).collect();
+    let parts: Vec<_> = phases.map(|phase| phasor(phase, element)).into_list();
     let tables = [
         Tensor::vector(element, parts.iter().flat_map(|&[cos, sin]| [cos, sin])),
         Tensor::vector(element, parts.iter().flat_map(|&[cos, sin]| [-sin, cos])),

@@ -4,7 +4,7 @@
 //! its "unweighted" sum to channel `n`.
 
 use super::*;
-use crate::limits;
+use crate::{limits, list::IntoList};
 
 /// One bin of a band.
 struct Tap {
@@ -44,7 +44,7 @@ pub fn filter_bank(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
 /// The taps of `bands` bands, without the zeros that align them.
 fn taps(graph: &Graph, call: &OperatorCall, bands: usize, bins: usize) -> Result<Vec<Tap>> {
     let tables = (1..=5).map(|input| call.ints_up_to(graph, input, limits::NODES));
-    let tables: Vec<_> = tables.collect::<Result<_>>()?;
+    let tables: Vec<_> = tables.into_list::<Result<_>>()?;
     let (weights, layout) = tables.split_at(2);
     ensure!(
         layout.iter().all(|table| table.len() >= bands),
