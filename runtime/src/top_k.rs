@@ -2,7 +2,7 @@
 
 use core::{array, fmt, iter::Flatten, ops::Deref, slice};
 
-use heapless::Vec;
+use arrayvec::ArrayVec;
 
 /// A class and its score, from [`top_k`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,7 +16,7 @@ pub struct Ranked<T> {
 
 /// Up to `K` classes, best first, from [`top_k`]. Use it as a slice.
 #[derive(Clone, PartialEq, Eq)]
-pub struct TopK<T, const K: usize>(Vec<Ranked<T>, K>);
+pub struct TopK<T, const K: usize>(ArrayVec<Ranked<T>, K>);
 
 impl<T, const K: usize> Deref for TopK<T, K> {
     type Target = [Ranked<T>];
@@ -68,7 +68,7 @@ impl<T: defmt::Format, const K: usize> defmt::Format for TopK<T, K> {
 /// assert_eq!(best[1].index, 1);
 /// ```
 pub fn top_k<const K: usize, T: Copy + PartialOrd>(scores: &[T]) -> TopK<T, K> {
-    let mut best = Vec::<Ranked<T>, K>::new();
+    let mut best = ArrayVec::<Ranked<T>, K>::new();
     for (index, &score) in scores.iter().enumerate() {
         if score.partial_cmp(&score).is_none() {
             continue;
@@ -79,7 +79,7 @@ pub fn top_k<const K: usize, T: Copy + PartialOrd>(scores: &[T]) -> TopK<T, K> {
             core::mem::swap(entry, &mut moving);
         }
         // With `K` entries already, the worst drops out.
-        let _ = best.push(moving);
+        let _ = best.try_push(moving);
     }
     TopK(best)
 }

@@ -1,6 +1,6 @@
 //! From a stream of sensor samples to overlapping model inputs.
 
-use heapless::HistoryBuf;
+use arrayvec::ArrayVec;
 
 /// The last `LENGTH` samples of a stream, offered once every `HOP` samples.
 ///
@@ -21,7 +21,9 @@ use heapless::HistoryBuf;
 /// ```
 #[derive(Debug)]
 pub struct SlidingWindow<S, const LENGTH: usize, const HOP: usize> {
-    history: HistoryBuf<S, LENGTH>,
+    history: ArrayVec<S, LENGTH>,
+    /// The place of the oldest sample, which the next one takes once `history` is full.
+    oldest: usize,
     /// Samples that pass before the next window is offered: below `HOP`.
     to_skip: usize,
 }
@@ -30,25 +32,35 @@ impl<S: Copy, const LENGTH: usize, const HOP: usize> SlidingWindow<S, LENGTH, HO
     /// An empty window.
     pub const fn new() -> Self {
         const { assert!(LENGTH > 0 && HOP > 0, "LENGTH and HOP must be at least 1") };
-        Self { history: HistoryBuf::new(), to_skip: 0 }
+        Self { history: ArrayVec::new_const(), oldest: 0, to_skip: 0 }
     }
 
     /// Adds a sample, and gives the window that ends with it if one is due.
     #[must_use = "a window is offered only once"]
     pub fn push(&mut self, sample: S) -> Option<Window<'_, S, LENGTH>> {
-        self.history.write(sample);
+        if self.history.try_push(sample).is_err() {
+            *self.history.get_mut(self.oldest)? = sample;
+            self.oldest = if self.oldest + 1 < LENGTH { self.oldest + 1 } else { 0 };
+        }
         if !self.history.is_full() {
             return None;
         }
         let due = self.to_skip == 0;
         self.to_skip = if due { HOP } else { self.to_skip } - 1;
-        due.then_some(Window { history: &self.history })
+        due.then(|| self.window())
     }
 
     /// Forgets every sample, as is right after a gap in the stream.
     pub fn clear(&mut self) {
         self.history.clear();
-        self.to_skip = 0;
+        (self.oldest, self.to_skip) = (0, 0);
+    }
+}
+
+impl<S, const LENGTH: usize, const HOP: usize> SlidingWindow<S, LENGTH, HOP> {
+    fn window(&self) -> Window<'_, S, LENGTH> {
+        let (newer, older) = self.history.split_at_checked(self.oldest).unwrap_or_default();
+        Window { older, newer }
     }
 }
 
@@ -61,13 +73,14 @@ impl<S: Copy, const LENGTH: usize, const HOP: usize> Default for SlidingWindow<S
 /// `LENGTH` consecutive samples from a [`SlidingWindow`], oldest first.
 #[derive(Clone, Copy, Debug)]
 pub struct Window<'a, S, const LENGTH: usize> {
-    history: &'a HistoryBuf<S, LENGTH>,
+    older: &'a [S],
+    newer: &'a [S],
 }
 
 impl<S: Copy, const LENGTH: usize> Window<'_, S, LENGTH> {
     /// The samples, for converting them on their way into a model.
     pub fn iter(&self) -> impl Iterator<Item = S> {
-        self.history.oldest_ordered().copied()
+        self.older.iter().chain(self.newer).copied()
     }
 
     /// Copies the samples to `input`.
@@ -96,15 +109,14 @@ impl<S: defmt::Format, const LENGTH: usize, const HOP: usize> defmt::Format
     for SlidingWindow<S, LENGTH, HOP>
 {
     fn format(&self, f: defmt::Formatter) {
-        Window { history: &self.history }.format(f);
+        self.window().format(f);
     }
 }
 
 #[cfg(feature = "defmt")]
 impl<S: defmt::Format, const LENGTH: usize> defmt::Format for Window<'_, S, LENGTH> {
     fn format(&self, f: defmt::Formatter) {
-        let (older, newer) = self.history.as_slices();
-        defmt::write!(f, "{} then {}", older, newer);
+        defmt::write!(f, "{} then {}", self.older, self.newer);
     }
 }
 

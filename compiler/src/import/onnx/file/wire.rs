@@ -1,7 +1,5 @@
 //! The fields of a Protocol Buffers message, borrowed from the file.
 
-use prost::encoding::{WireType, decode_key, decode_varint};
-
 use crate::{Error, Result, error::error, import::extent::Bulk};
 
 #[derive(Clone, Copy)]
@@ -22,16 +20,18 @@ impl<'m> Field<'m> {
     pub fn each(self, visit: &mut dyn FnMut(u32, Self) -> Result<()>) -> Result<()> {
         let mut rest = self.bytes()?;
         while !rest.is_empty() {
-            let (number, wire_type) = decode_key(&mut rest).map_err(damaged)?;
+            let key = u32::try_from(varint(&mut rest)?).unwrap_or(0);
+            let (number, wire_type) = (key >> 3, key & 7);
             let field = match wire_type {
-                WireType::Varint => Self::Varint(decode_varint(&mut rest).map_err(damaged)?),
-                WireType::ThirtyTwoBit => Self::Fixed(take(&mut rest, 4)?),
-                WireType::SixtyFourBit => Self::Fixed(take(&mut rest, 8)?),
-                WireType::LengthDelimited => {
-                    let length = decode_varint(&mut rest).map_err(damaged)?;
+                _ if number == 0 => return Err(damaged("a field has no valid number")),
+                0 => Self::Varint(varint(&mut rest)?),
+                1 => Self::Fixed(take(&mut rest, 8)?),
+                2 => {
+                    let length = varint(&mut rest)?;
                     Self::Delimited(take(&mut rest, length)?)
                 }
-                _ => return Err(damaged("it has a group field")),
+                5 => Self::Fixed(take(&mut rest, 4)?),
+                _ => return Err(damaged(format_args!("a field has the wire type {wire_type}"))),
             };
             visit(number, field)?;
         }
@@ -82,7 +82,7 @@ impl<'m> Field<'m> {
         };
         while !rest.is_empty() {
             bulk.add_numbers(1)?;
-            list.push(decode_varint(&mut rest).map_err(damaged)? as i64);
+            list.push(varint(&mut rest)? as i64);
         }
         Ok(())
     }
@@ -96,6 +96,10 @@ impl<'m> Field<'m> {
         list.extend(words.iter().map(|&word| f64::from(f32::from_le_bytes(word))));
         Ok(())
     }
+}
+
+fn varint(rest: &mut &[u8]) -> Result<u64> {
+    leb128::read::unsigned(rest).map_err(|_| damaged("a number is cut short or too long"))
 }
 
 fn take<'m>(rest: &mut &'m [u8], length: u64) -> Result<&'m [u8]> {

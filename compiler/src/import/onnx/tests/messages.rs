@@ -2,8 +2,6 @@
 
 use std::path::Path;
 
-use prost::encoding::{WireType, encode_key, encode_varint};
-
 use crate::{Options, Result, import::Context, ir::Graph};
 
 pub const FLOAT: i64 = 1;
@@ -21,16 +19,20 @@ impl AsRef<[u8]> for Message {
 }
 
 impl Message {
+    fn varint(&mut self, value: u64) {
+        leb128::write::unsigned(&mut self.0, value).unwrap();
+    }
+
     pub fn with(mut self, number: u32, contents: impl AsRef<[u8]>) -> Self {
-        encode_key(number, WireType::LengthDelimited, &mut self.0);
-        encode_varint(contents.as_ref().len() as u64, &mut self.0);
+        self.varint((number << 3 | 2).into());
+        self.varint(contents.as_ref().len() as u64);
         self.0.extend(contents.as_ref());
         self
     }
 
     pub fn int(mut self, number: u32, value: i64) -> Self {
-        encode_key(number, WireType::Varint, &mut self.0);
-        encode_varint(value as u64, &mut self.0);
+        self.varint((number << 3).into());
+        self.varint(value as u64);
         self
     }
 
