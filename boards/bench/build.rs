@@ -33,7 +33,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     let target = env::var("TARGET")?;
     if target.starts_with("thumb") {
-        let size = if target.starts_with("thumbv8m") { "512K" } else { "4M" };
+        let emulated = if target.starts_with("thumbv8m") { "512K" } else { "4M" };
+        let size = if setting("BENCH_ONLY_LINK").is_empty() { emulated } else { "256M" };
         let regions = format!(
             "FLASH : ORIGIN = 0, LENGTH = {size}\nRAM : ORIGIN = 0x20000000, LENGTH = {size}"
         );

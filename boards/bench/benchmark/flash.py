@@ -63,7 +63,7 @@ def compare(models: list[Model], cores: list[str]) -> list[Sample]:
     for core in cores:
         empty_bytes(core)
         for model in models:
-            sample = Sample.of(build(model, CORES[core]), core)
+            sample = Sample.of(build(model, CORES[core], only_link=True), core)
             samples.append(sample)
             verdict = "ok  " if sample.holds() else "FAIL"
             print(f"{verdict} {core:<4}{model.name:<28}{sample}", flush=True)
@@ -109,6 +109,7 @@ def run(models: list[Model], cores: list[str], refit: bool) -> bool:
     if refit:
         write_prices(fit(samples, read_prices()))
         print(f"Rewrote {PRICES.relative_to(BOARDS.parent)}.")
+        print("host-tests/tests/ui/budgets.stderr quotes an estimate, which may have changed.")
     elif under:
         print("No estimate may be under the real size. Run this again with --fit.")
     print(f"{len(samples) - under} passed, {under} failed")

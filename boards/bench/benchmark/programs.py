@@ -25,13 +25,18 @@ def build(
     options: str = "",
     opt_level: str = "3",
     program: str = "metered",
+    only_link: bool = False,
 ) -> Built:
-    """Builds for `core`, or for this computer, and lays out the input as `in.bin` in `WORK`."""
+    """Builds for `core`, or for this computer, and lays out the input as `in.bin` in `WORK`.
+
+    With `only_link`, the firmware need not fit the emulated machine.
+    """
     environment = os.environ | {
         "BENCH_MODEL": str(model.file) if model else "",
         "BENCH_OPTIONS": ", ".join(filter(None, (model.options if model else "", options))),
         "BENCH_SHAPES": model.shapes if model else "",
         "BENCH_SAMPLES": str(model.samples if model else 1),
+        "BENCH_ONLY_LINK": "yes" if only_link else "",
         "CARGO_PROFILE_RELEASE_OPT_LEVEL": opt_level,
         "CARGO_INCREMENTAL": "0",
         "RUSTFLAGS": core.flags if core else "",

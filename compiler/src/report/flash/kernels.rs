@@ -71,7 +71,8 @@ fn unrolled_steps(Computed { graph, value }: &Computed, lanes: usize) -> usize {
                 return Some((height * width).min(MOST_TAPS));
             }
             let mut products = lanes;
-            for trips in [depth, width, height, outputs.div_ceil(lanes), graph.dims(value)[2]] {
+            let &[_, rows, columns, _] = graph.dims(value) else { return None };
+            for trips in [depth, width, height, outputs.div_ceil(lanes), columns, rows] {
                 if products * trips > MOST_PRODUCTS[usize::from(trips > unrolls::TRIPS_SIMULATED)] {
                     break;
                 }

@@ -32,11 +32,18 @@ const ONLY_CALL: Class = ("only call of a function", 24);
 /// For a primitive that is not listed here. It is dearer than any that is, with all that it calls.
 pub(super) const UNKNOWN: Class = ("other operation", 16);
 
-/// Adds `nest`. If `is_whole`, LLVM knows how many rows it runs for.
+/// Adds `nest`. If `is_whole`, LLVM may know how many rows it runs for. It does not when it first
+/// optimises a library, so the dearer guess counts.
 pub(super) fn count(nest: &Nest, is_whole: bool, guess: &Guess, bill: &mut Bill) {
     let core = guess.core;
-    let code = guess.repeated(ROW, is_whole.then_some(nest.rows), &nest.body);
-    code.counts.into_iter().for_each(|(row, count)| bill.add(row, core.column, count));
+    let code = |rows| guess.repeated(ROW, rows, &nest.body);
+    let mut counts = code(is_whole.then_some(nest.rows)).counts;
+    if nest.rows > 1 {
+        for (row, count) in code(None).counts {
+            counts.entry(row).and_modify(|it| *it = count.max(*it)).or_insert(count);
+        }
+    }
+    counts.into_iter().for_each(|(row, count)| bill.add(row, core.column, count));
     bill.add("loop nest", core.column, 1);
     // Wrong guesses even out over many nests, so the room for them is made once.
     if nest.rows > 1 || has_loop(&nest.body) {

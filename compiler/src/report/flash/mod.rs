@@ -1,7 +1,7 @@
 //! How much flash a model's code takes, at opt-level 3 with LTO.
 //!
 //! This module counts what the program contains, and `prices.tsv` says what each thing takes. The
-//! prices are set so that no measured model comes out under its real size, so their sum means more
+//! prices are fitted together, to keep measured models over their real size, so their sum means more
 //! than any one of them. `boards/benchmark flash` checks them, and with `--fit` raises them.
 
 mod helpers;
@@ -76,7 +76,7 @@ impl Core {
             Target::Helium { fpu: true } => {
                 Self { column: "m55", has_fpu: true, has_divide: true, ..m0 }
             }
-            // The prices were not measured here. The Cortex-M0 needs every helper that another core
+            // The prices were not fitted here. The Cortex-M0 needs every helper that another core
             // could, and twice its size allows for instructions of 32 bits and for more unrolling.
             _ => Self { allowance: 2, ..m0 },
         }
