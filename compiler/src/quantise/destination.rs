@@ -89,17 +89,19 @@ impl Destination {
         self.rescale(g, steps, x.by.scale.into(), x.span(g))
     }
 
-    /// Rounds as the tuned kernels do. They would overflow on a multiplier over 1.
+    /// Rounds as the tuned kernels do. They would overflow on a multiplier over 1, and take one under
+    /// 2⁻³¹ as zero, which is right only for 32-bit sums. For wider ones they keep 15 bits of it.
     pub fn of_accumulators(self, g: &mut Graph, sums: &Accumulators) -> Result<Option<Value>> {
         let ratios = sums.scales.iter().map(|scale| scale / self.scale.get());
-        if ratios.clone().any(|ratio| ratio >= 1.0) {
+        let is_wide = g.element(sums.value) == I64;
+        if ratios.clone().any(|ratio| ratio >= 1.0 || (is_wide && ratio < 2f64.powi(-31))) {
             return Ok(None);
         }
         let mut multipliers: Vec<_> = ratios.map(Multiplier::from_real).into_list();
         if multipliers.iter().all(|multiplier| *multiplier == multipliers[0]) {
             multipliers.truncate(1);
         }
-        let rounding = if g.element(sums.value) == I64 { Rounding::Wide } else { Rounding::Twice };
+        let rounding = if is_wide { Rounding::Wide } else { Rounding::Twice };
         g.requantize(sums.value, &multipliers, Requantize { rounding, ..self.spec }).map(Some)
     }
 

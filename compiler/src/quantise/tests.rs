@@ -134,3 +134,16 @@ fn a_senseless_quantisation_is_refused() {
         assert!(error.contains(cause), "{error}");
     }
 }
+
+#[test]
+fn a_dead_channel_keeps_its_bias_however_small_its_scale() {
+    for (ty, scale) in [("i8", 1e-12), ("i8", 1e-9), ("i16", 1e-10)] {
+        let rest = format!(
+            "%w = constant i8[2,1,1,2] [50, 20, 0, 0] %none = constant i8[] [0]
+             %scales = constant f32[2,1,1,1] [0.005, {scale:e}] %filter = dequantize %w, %none, %scales
+             %bias = constant f32[2] [0.1, 1.0] %sum = conv %real, %filter, %bias size=[1,1]
+             %y = quantize %sum to=i8 scale=0.2 zero_point=0 ties=either"
+        );
+        staged(&dequantized(&format!("{ty}[1,1,1,2]"), 0, &rest), 1.0);
+    }
+}
