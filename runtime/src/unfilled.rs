@@ -1,7 +1,7 @@
 //! Shows, in debug builds, that the closure of `run_with` has left part of an input unset.
 //!
 //! The input is marked first, with values that no sensor gives: one particular NaN, or for integers
-//! noise, of which eight bytes in a row do not come about by chance.
+//! noise, of which no long run and no large share comes about by chance.
 
 use crate::plain::Plain;
 
@@ -61,15 +61,22 @@ pub fn mark_unset<T: Markable>(input: &mut [T]) {
     input.iter_mut().enumerate().for_each(|(position, element)| *element = T::mark(position));
 }
 
-/// Where the first run of marks starts that is too long to be data.
+/// Where marks start that are too many to be data. Each test errs less than once in 10⁹ runs.
 fn first_unset<T: Markable>(input: &[T]) -> Option<usize> {
-    // Fewer than four bytes may be data even if they are the whole input.
-    let bytes = if T::IS_TELLING { 1 } else { size_of_val(input).clamp(4, 8) };
-    let (telling, mut length) = (bytes.div_ceil(size_of::<T>()), 0);
-    input.iter().enumerate().find_map(|(position, element)| {
+    let elements = |bytes: usize| if T::IS_TELLING { 1 } else { bytes.div_ceil(size_of::<T>()) };
+    let (mut length, mut total, mut first) = (0, 0, None);
+    for (position, element) in input.iter().enumerate() {
         length = if element.is_mark(position) { length + 1 } else { 0 };
-        (length == telling).then(|| position + 1 - telling)
-    })
+        if length == elements(8) {
+            return Some(position + 1 - length);
+        } else if length > 0 {
+            total += 1;
+            first.get_or_insert(position);
+        }
+    }
+    // A fill that stops just short, or one that skips a channel of interleaved samples.
+    let tail = (length >= elements(4)).then(|| input.len() - length);
+    tail.or(first.filter(|_| total >= elements(24).max(input.len() / 32)))
 }
 
 /// # Panics
@@ -98,7 +105,17 @@ mod tests {
     #[test]
     fn what_cannot_be_data_is_found() {
         assert_eq!([after::<f32, 9>(8), after::<f32, 9>(9)], [Some(8), None]);
-        assert_eq!([after::<i8, 20>(12), after::<i8, 20>(13)], [Some(12), None]);
+        assert_eq!([after::<i8, 20>(16), after::<i8, 20>(17)], [Some(16), None]);
         assert_eq!([after::<i32, 1>(0), after::<u8, 3>(0)], [Some(0), None]);
+        assert_eq!(after::<i16, 300>(297), Some(297));
+    }
+
+    #[test]
+    fn a_channel_that_is_never_set_is_found_but_no_constant_is() {
+        let mut input = [0_i8; 3 * 128];
+        mark_unset(&mut input);
+        input.chunks_mut(3).for_each(|sample| sample[..2].fill(0));
+        assert_eq!(first_unset(&input), Some(2));
+        assert!((i8::MIN..=i8::MAX).all(|level| first_unset(&[level; 768]).is_none()));
     }
 }
