@@ -32,7 +32,11 @@ fn impose(graph: &Graph, max_trips: Option<usize>) -> Result<Graph> {
             *nested = Arc::new(impose(nested, max_trips)?);
         }
         match (&op, max_trips) {
-            (Op::Loop(spec), Some(limit)) if !spec.has_limit() => cut(new, spec, limit, operands),
+            (Op::Loop(spec), Some(limit)) if !spec.has_limit() => {
+                // The condition is copied, and with it any loop that it holds.
+                let help = "compute a loop's condition in its body, rather than nest loops in it";
+                cut(new, spec, limit, operands).map_err(|error| node.locate(error.help(help)))
+            }
             _ => new.add_multiple(op, operands),
         }
     })

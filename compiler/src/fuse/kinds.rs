@@ -76,7 +76,7 @@ pub(super) fn reads_per_element(graph: &Graph, node: &Node, position: usize) -> 
     match &node.op {
         Op::Conv(_) | Op::Dot(_) => crate::eval::multiply_accumulates(graph, node) as f64 / result,
         Op::ReduceWindow { window, .. } => window.iter().map(|axis| axis.size as f64).product(),
-        Op::Reduce { .. } | Op::Fold { .. } => (count(operand) / result).max(1.0),
+        op if op.class() == Class::Reduction => (count(operand) / result).max(1.0),
         Op::Concatenate(_) => count(operand) / result,
         Op::Pad(_) if position == 0 => count(operand) / result,
         _ => 1.0,
