@@ -54,3 +54,6 @@ pub(crate) const CONSTANT_GROWTH: usize = 16;
 
 /// Bytes that folding may add to a model's constants, besides [`CONSTANT_GROWTH`] for each of theirs.
 pub(crate) const FREE_FOLDED_BYTES: usize = 256 << 10;
+
+/// Points of a Fourier transform. Its tables are computed at build time.
+pub(crate) const TRANSFORM_POINTS: usize = 1 << 16;

@@ -17,6 +17,13 @@ impl<T: Copy> ReadCell<T> {
     pub fn get(&self) -> T {
         self.0.get()
     }
+
+    /// `cells`, only to be read.
+    #[inline(always)]
+    pub(crate) fn over(cells: &[Cell<T>]) -> &[Self] {
+        // SAFETY: `Self` is a transparent wrapper of `Cell<T>`.
+        unsafe { &*(ptr::from_ref(cells) as *const [Self]) }
+    }
 }
 
 /// What a kernel reads: `&[T]`, `&[ReadCell<T>]`, or a tuple of reads, which may hold tuples too.

@@ -15,3 +15,10 @@ macro_rules! plain {
 }
 
 plain!(i8 u8 i16 u16 i32 u32 i64 u64 f32 f64);
+
+/// A kernel's scratch, as floats.
+#[inline(always)]
+pub(crate) fn floats(scratch: &mut [u32]) -> &[core::cell::Cell<f32>] {
+    // SAFETY: both types have one size and alignment, and take any bits. The borrow is exclusive.
+    unsafe { &*(core::ptr::from_mut(scratch) as *const [core::cell::Cell<f32>]) }
+}

@@ -246,7 +246,12 @@ impl<'a> Rewriter<'a> {
 
     /// Whether a rewrite can absorb `value` without leaving a second copy of its work.
     pub fn has_one_reader(&self, value: Value) -> bool {
-        self.round.readers[value.node.index()] <= 1 && !(self.wary && self.depth > 1)
+        self.has_readers(value, 1)
+    }
+
+    /// Likewise, for a rewrite that replaces `most` of the reads of `value`.
+    pub fn has_readers(&self, value: Value, most: u32) -> bool {
+        self.round.readers[value.node.index()] <= most && !(self.wary && self.depth > 1)
     }
 
     /// Declines unless the pass can still afford `work` scalar operations on constants.

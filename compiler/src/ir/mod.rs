@@ -25,7 +25,9 @@ mod types;
 mod verify;
 
 pub(crate) use build::sorted_axes;
-pub(crate) use compose::{Border, Span, TableScale, TransposedAxis, TransposedConv, gemmlowp};
+pub(crate) use compose::{
+    Border, Span, TableScale, Transform, TransposedAxis, TransposedConv, gemmlowp,
+};
 pub(crate) use composite::*;
 pub use element::ElementType;
 pub(crate) use element::Scalar;

@@ -2,7 +2,10 @@
 
 use std::rc::Rc;
 
-use crate::fixed_point::{Multiplier, Rounding};
+use crate::{
+    fixed_point::{Multiplier, Rounding},
+    ir::Spectrum,
+};
 
 /// What a back end is asked to run.
 #[derive(Clone, Debug)]
@@ -12,6 +15,7 @@ pub(crate) enum Layer {
     Addition(Addition),
     ChannelSums(ChannelSums),
     Softmax(Softmax),
+    Transform(Transform),
 }
 
 /// How a window slides over an image. Each pair is `[vertical, horizontal]`.
@@ -133,4 +137,27 @@ pub(crate) enum Shares {
         powers: Vec<i16>,
         inverses: Vec<i16>,
     },
+}
+
+/// Fourier transforms of `f32`, one after another.
+#[derive(Clone, Debug)]
+pub(crate) struct Transform {
+    /// Complex points. Two real samples make one.
+    pub points: usize,
+    pub kind: TransformKind,
+}
+
+/// Each means what its composite does.
+#[derive(Clone, Debug)]
+pub(crate) enum TransformKind {
+    Complex {
+        is_inverse: bool,
+    },
+    /// A row has so many frames, and starts `pitch` samples after the last.
+    Spectrum {
+        layer: Spectrum,
+        frames_in_row: usize,
+        pitch: usize,
+    },
+    Waveform,
 }

@@ -8,6 +8,7 @@
 mod blocks;
 mod dsp;
 mod floats;
+mod fourier;
 mod geometry;
 mod helium;
 mod layer;
@@ -16,6 +17,7 @@ mod portable;
 mod quantized;
 mod reductions;
 mod scalar;
+mod spans;
 #[cfg(test)]
 mod tests;
 mod tokens;
@@ -58,5 +60,14 @@ pub(crate) fn offers(layer: &Layer, target: Target) -> Candidates {
         Target::X86_64 => &[&x86::X86, wide],
     };
     let mut offers = backends.iter().map(|backend| backend.offers(layer));
-    offers.find(|offers| !offers.is_empty()).unwrap_or_default()
+    let offers = offers.find(|offers| !offers.is_empty()).unwrap_or_default();
+    let Layer::Convolution(layer) = layer else { return offers };
+    // This one also saves flash, so it wins a tie.
+    let rows = layer.window.output[0];
+    match spans::offer(layer, target) {
+        Some(sparse) if offers.iter().all(|it| sparse.cycles(rows) <= it.cycles(rows)) => {
+            vec![sparse]
+        }
+        _ => offers,
+    }
 }

@@ -236,10 +236,20 @@ impl Builder<'_> {
 
     /// Computes the composite at the root of `task` with one kernel.
     fn composite(&mut self, task: &Task, selection: Selection, operands: &[View]) -> View {
-        let Selection { offers, rows, traversal } = selection;
+        let Selection { offers, rows, frames, traversal } = selection;
         let output = self.buffer(task.graph.ty(task.root));
         let in_step = traversal == Traversal::InPlace;
-        let read = |&view: &View| Access { in_step, ..Access::by_rows(view, rows) };
+        let element = task.graph.element(task.graph.operands(task.root)[0]).size();
+        let read = |&view: &View| match frames {
+            Some(Frames { size, hop }) if rows > 1 => Access {
+                view,
+                pitch: hop * element,
+                low: 0,
+                high: (size * element) as isize,
+                in_step,
+            },
+            _ => Access { in_step, ..Access::by_rows(view, rows) },
+        };
         let write = match traversal {
             Traversal::Accumulating => Access::whole(output),
             Traversal::InPlace | Traversal::Apart => Access::by_rows(output, rows),

@@ -4,15 +4,17 @@ use crate::{
     Options,
     fixed_point::Rounding,
     ir::{ElementType::*, *},
-    kernels::{self, Addition, Candidates, ChannelSums, Layer, Shares},
+    kernels::{self, Addition, Candidates, ChannelSums, Layer, Shares, Transform, TransformKind},
     list::IntoList,
 };
 
 /// The kernels for a composite, and how they go through its operands.
 pub(crate) struct Selection {
     pub offers: Candidates,
-    /// Each takes an equal share of every operand.
+    /// Each takes an equal share of every operand, unless they are `frames`.
     pub rows: usize,
+    /// The elements that each row reads, if those are no equal share.
+    pub frames: Option<Frames>,
     pub traversal: Traversal,
 }
 
@@ -38,6 +40,7 @@ pub(crate) fn kernel(
     // Kernels read from RAM, which a constant is not worth copying to, and they do not broadcast.
     let is_plain = |&it: &Value| !graph.is_constant(it) && graph.ty(it).count() == x.count();
     (x.count() > 0 && operands.iter().all(is_plain)).then_some(())?;
+    let mut frames = None;
     let (layer, rows, traversal) = match composite {
         Composite::QuantizedAdd(sum) => {
             let dims = broadcast_dims(x.dims(), graph.dims(operands[1]))?;
@@ -59,10 +62,28 @@ pub(crate) fn kernel(
             let (powers, inverses) = (entries(&layer.powers)?, entries(&layer.inverses)?);
             softmax(axes, x, Shares::Int16 { multiplier, widest_gap, powers, inverses })?
         }
+        Composite::Spectrum(layer) if x.element == F32 => {
+            frames = (x.dims().last() == Some(&x.count())).then(|| layer.frames());
+            spectrum(layer, x)?
+        }
+        Composite::Fourier(Fourier { is_inverse }) if x.element == F32 => {
+            let points = x.dims()[x.dims().len() - 2];
+            let layer =
+                Transform { points, kind: TransformKind::Complex { is_inverse: *is_inverse } };
+            (Layer::Transform(layer), x.count() / (2 * points), Traversal::Apart)
+        }
+        Composite::Waveform(Waveform { length }) if x.element == F32 && length % 2 == 0 => {
+            let layer = Transform { points: length / 2, kind: TransformKind::Waveform };
+            (Layer::Transform(layer), x.count() / (length + 2), Traversal::InPlace)
+        }
         Composite::Quantize(_)
         | Composite::Dequantize(_)
         | Composite::Centre(_)
         | Composite::QuantizedMul(_)
+        | Composite::Frames(_)
+        | Composite::Fourier(_)
+        | Composite::Spectrum(_)
+        | Composite::Waveform(_)
         | Composite::Softmax(_)
         | Composite::SoftmaxI8(_)
         | Composite::Gelu(_)
@@ -74,7 +95,7 @@ pub(crate) fn kernel(
         | Composite::GruCell(_) => return None,
     };
     let offers = kernels::offers(&layer, options.target);
-    (!offers.is_empty()).then_some(Selection { offers, rows, traversal })
+    (!offers.is_empty()).then_some(Selection { offers, rows, frames, traversal })
 }
 
 fn addition(sum: &QuantizedAdd, x: &Type) -> Option<Layer> {
@@ -110,4 +131,19 @@ fn softmax([axis]: [usize; 1], x: &Type, shares: Shares) -> Option<(Layer, usize
     let widens = matches!(shares, Shares::Int8 { is_wide: true, .. });
     let layer = kernels::Softmax { length, vectors: x.count() / rows / length, shares };
     Some((Layer::Softmax(layer), rows, if widens { Traversal::Apart } else { Traversal::InPlace }))
+}
+
+/// The rows of one signal are its frames, and those of several are the signals.
+fn spectrum(layer: &Spectrum, x: &Type) -> Option<(Layer, usize, Traversal)> {
+    (layer.length.is_multiple_of(2) && layer.bins > 0).then_some(())?;
+    let samples = *x.dims().last()?;
+    let (signals, frames) = (x.count() / samples, layer.frames().count(samples).ok()?);
+    let (rows, frames_in_row, pitch) =
+        if signals == 1 { (frames, 1, layer.hop) } else { (signals, frames, samples) };
+    // A frame's bins must not reach the samples of the next.
+    let floats = if layer.each == Bin::Complex { 2 * layer.bins } else { layer.bins };
+    let keeps_behind = frames == 1 || floats <= layer.hop.min(layer.size);
+    let kind = TransformKind::Spectrum { layer: layer.clone(), frames_in_row, pitch };
+    let traversal = if keeps_behind { Traversal::InPlace } else { Traversal::Apart };
+    Some((Layer::Transform(Transform { points: layer.length / 2, kind }), rows, traversal))
 }

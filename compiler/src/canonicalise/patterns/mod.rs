@@ -11,6 +11,7 @@ mod calls;
 mod clamps;
 mod empties;
 mod folding;
+mod framing;
 mod last_step;
 mod loops;
 mod movement;
@@ -22,6 +23,7 @@ mod reductions;
 mod rehearsal;
 mod reshapes;
 mod shapes;
+mod spectra;
 mod tables;
 mod transposes;
 mod weights;
@@ -94,10 +96,12 @@ groups! {
         One(raising::raise_softmax),
         One(raising::raise_layer_norm),
         One(raising::raise_gelu),
+        One(spectra::into_last_pass),
     ];
-    RAISE_REDUCE = [One(raising::raise_byte_sum)];
-    COMPOSITE = [One(transposes::sink_through_composite)];
-    UNARY = [One(algebra::repeated_unary)];
+    RAISE_REDUCE = [One(raising::raise_byte_sum), One(spectra::into_last_pass)];
+    RAISE_GATHER = [One(framing::raise_frames)];
+    COMPOSITE = [One(transposes::sink_through_composite), One(spectra::into_first_pass)];
+    UNARY = [One(algebra::repeated_unary), One(spectra::into_last_pass)];
     BINARY = [
         One(algebra::constant_to_the_right),
         One(algebra::neutral_operand),
@@ -129,6 +133,7 @@ groups! {
         One(movement::no_movement),
         One(movement::merge_slices),
         One(movement::slice_of_part),
+        One(spectra::slice_of_bins),
         One(last_step::last_step_only),
         One(broadcasts::slice_of_broadcast),
         One(transposes::sink_through_movement),
@@ -138,6 +143,7 @@ groups! {
         One(movement::merge_reverses),
         One(movement::known_positions),
         One(transposes::sink_through_movement),
+        One(framing::gather_into_runs),
     ];
     CONCATENATE = [
         One(movement::no_movement),
@@ -149,6 +155,7 @@ groups! {
         One(weights::materialise_weights),
         One(padding::pad_into_conv),
         One(weights::transpose_into_weights),
+        One(spectra::unread_bins),
     ];
     REDUCE = [
         One(reductions::reduce_of_unit_axes),
@@ -204,6 +211,7 @@ pub(super) fn candidates(r: &Rewriter, value: Value) -> [&'static [Pattern]; 6] 
     let raising = match op {
         Op::Binary(_) => RAISE_BINARY,
         Op::Reduce { .. } => RAISE_REDUCE,
+        Op::Gather { .. } => RAISE_GATHER,
         _ => &[],
     };
     let bound = !facts.unbound;

@@ -3,15 +3,11 @@
 //! Other patterns have moved reshapes about by then, so these look through them: two values are the
 //! same if they have the same elements, and two reductions if they cut those into the same rows.
 
-use super::{Rewriter, algebra::as_binary, axes::with_rank, reshapes::reshaped};
+use super::{Rewriter, algebra::as_binary, axes::with_rank, reshapes::beneath_reshapes};
 use crate::{
     ir::{BinaryOp::*, *},
     list::IntoList,
 };
-
-fn beneath_reshapes(r: &Rewriter, value: Value) -> Value {
-    reshaped(r, value).unwrap_or(value)
-}
 
 fn binary(r: &Rewriter, value: Value, wanted: BinaryOp) -> Option<(Value, Value)> {
     let (op, a, b) = as_binary(r, beneath_reshapes(r, value))?;

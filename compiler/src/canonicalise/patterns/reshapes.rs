@@ -8,6 +8,10 @@ pub(super) fn reshaped(r: &Rewriter, value: Value) -> Option<Value> {
     matches!(r.op(value), Op::Reshape(_)).then(|| r.operands(value)[0])
 }
 
+pub(super) fn beneath_reshapes(r: &Rewriter, value: Value) -> Value {
+    reshaped(r, value).unwrap_or(value)
+}
+
 /// `reshape(reshape(x))` → `reshape(x)`.
 pub(super) fn merge_reshapes(r: &mut Rewriter, value: Value) -> Option<Value> {
     let x = reshaped(r, r.operands(value)[0])?;

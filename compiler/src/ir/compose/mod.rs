@@ -1,5 +1,6 @@
 //! Operations that several front ends need, each spelled once in primitives.
 
+mod complex;
 pub(crate) mod gemmlowp;
 mod indexing;
 mod int16_activations;
@@ -12,9 +13,11 @@ mod resample;
 mod sequential;
 mod shapes;
 mod signedness;
+mod transforms;
 mod transposed_conv;
 
 pub(crate) use int16_activations::TableScale;
 pub(crate) use rearrange::Span;
 pub(crate) use resample::Border;
+pub(crate) use transforms::Transform;
 pub(crate) use transposed_conv::{TransposedAxis, TransposedConv};

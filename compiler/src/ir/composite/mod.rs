@@ -5,16 +5,19 @@
 //! `select` puts it in the composite's place unless a back end has a kernel for the kind.
 
 mod arithmetic;
+mod fourier;
 mod gelu;
 mod means;
 mod quantization;
 mod recurrent;
 mod softmax;
+mod spectra;
 
 use std::sync::Arc;
 
 pub(crate) use self::{
-    arithmetic::*, gelu::*, means::*, quantization::*, recurrent::*, softmax::*,
+    arithmetic::*, fourier::*, gelu::*, means::*, quantization::*, recurrent::*, softmax::*,
+    spectra::*,
 };
 use super::{
     Effort, Graph, Op, Type, Value,
@@ -130,6 +133,10 @@ kinds! {
     LstmCell = "lstm_cell",
     IntegerLstmCell = "integer_lstm_cell",
     GruCell = "gru_cell",
+    Frames = "frames",
+    Fourier = "fourier",
+    Spectrum = "spectrum",
+    Waveform = "waveform",
 }
 
 impl Composite {

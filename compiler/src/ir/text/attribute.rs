@@ -26,7 +26,8 @@ macro_rules! attribute {
 
 attribute! {
     u8, u32, usize, i32: |number| number.to_string(), |lexer| lexer.number();
-    ElementType, Curve, GeluForm, Ties: |word| word.name().into(), |lexer| lexer.read("a name", Self::from_name);
+    ElementType, Curve, GeluForm, Bin, Ties: |word| word.name().into(), |lexer| lexer.read("a name", Self::from_name);
+    bool: |flag| flag.to_string(), |lexer| lexer.read("`true` or `false`", |word| word.parse().ok());
     Real: |real| format!("{:?}", real.get()), |lexer| lexer.number::<f64>().map(Self::new);
     Tensor: |tensor| tensor.to_string(), |lexer| parse::tensor(lexer);
     Multiplier: |it| [it.mantissa, it.shift].print(), |lexer| {

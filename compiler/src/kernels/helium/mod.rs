@@ -8,7 +8,10 @@ mod scales;
 use microfuse_contract::kernels::helium as contract;
 
 use super::{
-    Arithmetic, Backend, Cost, Layer, Offer, Pooling, quantized::halved_addition, reductions,
+    Arithmetic, Backend, Cost, Layer, Offer, Pooling,
+    fourier::{self, Passes},
+    quantized::halved_addition,
+    reductions,
 };
 
 /// The back end.
@@ -31,6 +34,7 @@ impl Backend for Helium {
                 let blocks = layer.channels.div_ceil(4);
                 Some(reductions::channel_sums("helium", 70 + 20 * blocks, 4 * blocks * layer.width))
             }
+            Layer::Transform(layer) if self.fpu => fourier::offer(layer, Passes::Helium),
             _ => None,
         })
     }

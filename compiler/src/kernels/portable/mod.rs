@@ -2,11 +2,18 @@
 
 mod addition;
 mod convolution;
+mod numbers;
 mod softmax;
 
 use microfuse_contract::kernels::portable as contract;
 
-use super::{Backend, Cost, Layer, Offer, Pooling, reductions};
+pub(super) use numbers::{is_supported, numbers};
+
+use super::{
+    Backend, Cost, Layer, Offer, Pooling,
+    fourier::{self, Passes},
+    reductions,
+};
 
 /// The back end of last resort.
 pub(super) struct Portable {
@@ -21,6 +28,7 @@ impl Backend for Portable {
             Layer::Pooling(layer) => pooling(layer),
             Layer::Addition(layer) => Some(addition::offer(layer)),
             Layer::Softmax(layer) => softmax::offer(layer),
+            Layer::Transform(layer) => fourier::offer(layer, Passes::Portable),
             Layer::ChannelSums(layer) => Some(reductions::channel_sums(
                 "portable",
                 20,

@@ -16,11 +16,13 @@ macro_rules! require {
 }
 
 pub mod dsp;
+pub mod fourier;
 pub mod helium;
 mod levels;
 pub mod portable;
 pub mod scalar;
 mod shape;
+pub mod spans;
 pub mod x86;
 
 pub use levels::{HalvedSum, Levels};

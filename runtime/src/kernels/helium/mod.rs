@@ -53,11 +53,14 @@ mod addition;
 mod convolution;
 mod depthwise;
 mod float;
+pub mod fourier;
 mod gemm;
 mod reduction;
+mod spans;
 
 pub use addition::Addition;
 pub use convolution::Convolution;
 pub use depthwise::Depthwise;
 pub use float::FloatConvolution;
 pub use reduction::{ChannelSums, FloatDepthwise, Pooling};
+pub use spans::VectorProducts;

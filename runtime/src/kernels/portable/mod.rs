@@ -8,8 +8,10 @@
 mod arithmetic;
 mod convolution;
 mod elementwise;
+pub mod fourier;
 mod pooling;
 mod softmax;
+mod spans;
 mod walk;
 
 pub use arithmetic::{Arithmetic, Float, Int8, Int8Sums, Int16, Int16Wide, Requantization};
@@ -17,3 +19,4 @@ pub use convolution::{Convolution, Depthwise};
 pub use elementwise::{Addition, ChannelSums, Scaling};
 pub use pooling::Pooling;
 pub use softmax::{FloatShares, Int8Shares, Int16Shares, Shares, Softmax};
+pub use spans::{Products, ScalarProducts, Spans};

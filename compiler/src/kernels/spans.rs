@@ -1,0 +1,87 @@
+//! Dense layers whose weights are mostly zero, such as a mel bank: each output reads one span.
+
+use std::{ops::Range, rc::Rc};
+
+use microfuse_contract::kernels::{Contract, spans::CHUNK};
+use quote::quote;
+
+use super::{
+    Arithmetic, Convolution, Cost, Descriptor, Offer, portable,
+    tokens::{Element, array},
+};
+use crate::Target;
+
+/// `None` unless `layer` is dense, and its spans hold at most half of its weights.
+pub(super) fn offer(layer: &Rc<Convolution>, target: Target) -> Option<Offer> {
+    let (window, depth) = (&layer.window, layer.input_channels);
+    let is_dense = window.taps() == 1 && window.input == window.output && layer.groups == 1;
+    let is_plain = window.padding == [0; 2] && window.stride == [1; 2];
+    (is_dense && is_plain && depth >= 2 * CHUNK && portable::is_supported(&layer.arithmetic))
+        .then_some(())?;
+    let is_helium = target == Target::Helium { fpu: true };
+    let (name, spans, [chunk_cycles, span_cycles]) = match &layer.arithmetic {
+        Arithmetic::Float { filter, .. } if is_helium => {
+            ("helium::spans_f32", spans(filter, depth)?, [5, 25])
+        }
+        Arithmetic::Float { filter, .. } => {
+            ("portable::spans_f32", spans(filter, depth)?, [22, 35])
+        }
+        Arithmetic::Int8 { filter, .. } => ("portable::spans_s8", spans(filter, depth)?, [22, 60]),
+        Arithmetic::Int16 { filter, .. } => {
+            ("portable::spans_s16", spans(filter, depth)?, [26, 70])
+        }
+    };
+    let count: usize = spans.iter().map(Range::len).sum();
+    (2 * count <= depth * spans.len()).then_some(())?;
+    let tile = 15 + count / CHUNK * chunk_cycles + spans.len() * span_cycles;
+    let cycles = Cost { call: 50, tile, width: window.output[1], ..Cost::default() }.cycles();
+    Some(Offer::new(
+        name,
+        Contract::FREE,
+        (layer.clone(), spans),
+        cycles,
+        move |(layer, spans), weights| {
+            let (Descriptor { ty, value }, bias) = portable::numbers(&layer.arithmetic, weights);
+            let filter = match &layer.arithmetic {
+                Arithmetic::Int8 { filter, .. } | Arithmetic::Int16 { filter, .. } => {
+                    array(weights, &within(filter, depth, spans))
+                }
+                Arithmetic::Float { filter, .. } => array(weights, &within(filter, depth, spans)),
+            };
+            let mut table = Vec::new();
+            for span in spans {
+                table.extend([span.start as u32, (span.len() / CHUNK) as u32]);
+            }
+            let table = weights.offsets(&table);
+            let products = match name.starts_with("helium") {
+                true => quote!(rt::kernels::helium::VectorProducts),
+                false => quote!(rt::kernels::portable::ScalarProducts),
+            };
+            Descriptor::new(
+                quote!(portable::Spans<#ty, #products>),
+                quote!(#depth, #table, #filter, #bias, #value),
+            )
+        },
+    ))
+}
+
+/// For each row of `filter`, whole chunks that hold all its weights other than zero, if those fit in it.
+fn spans<T: Default + PartialEq>(filter: &[T], depth: usize) -> Option<Vec<Range<usize>>> {
+    let (zero, mut spans) = (T::default(), Vec::new());
+    for row in filter.chunks(depth) {
+        let end = row.iter().rposition(|it| *it != zero).map_or(0, |last| last + 1);
+        let start = row.iter().position(|it| *it != zero).unwrap_or(0);
+        let length = (end - start).next_multiple_of(CHUNK);
+        let start = start.min(depth.checked_sub(length)?);
+        spans.push(start..start + length);
+    }
+    Some(spans)
+}
+
+fn within<T: Element>(filter: &[T], depth: usize, spans: &[Range<usize>]) -> Vec<T> {
+    let mut packed = Vec::new();
+    for (row, span) in filter.chunks(depth).zip(spans) {
+        packed.extend_from_slice(&row[span.clone()]);
+    }
+    packed
+}
