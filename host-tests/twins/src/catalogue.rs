@@ -7,6 +7,7 @@ use microfuse_harness::Element::{self, F32, I8, I16};
 
 use crate::{
     convolution::Convolution,
+    spans, transforms,
     trial::{Trial, constant, samples},
     weightless,
     window::Window,
@@ -29,6 +30,8 @@ const KINDS: &[(&str, Maker)] = &[
     ("any", |random| any_convolution(random).layer(random, F32)),
     ("any", |random| any_convolution(random).layer(random, I16)),
     ("softmax", weightless::softmax),
+    ("transform", transforms::any),
+    ("spans", spans::banded),
 ];
 
 fn any_convolution(random: &mut Rng) -> Convolution {
@@ -99,7 +102,9 @@ pub fn chosen_layers() -> impl Iterator<Item = Trial> {
     let convolutions = chosen().into_iter().map(|(element, window, channels, groups)| {
         Convolution { window, channels, groups }.layer(&mut Rng::with_seed(0), element)
     });
-    let layers = convolutions.chain([shuffle(&mut Rng::with_seed(0))]);
+    let layers = convolutions
+        .chain([shuffle(&mut Rng::with_seed(0))])
+        .chain(transforms::chosen(&mut Rng::with_seed(0)));
     layers.map(|layer| Trial { name: format!("chosen {}", layer.name), ..layer })
 }
 

@@ -7,16 +7,18 @@
 
 mod catalogue;
 mod convolution;
+mod spans;
+mod transforms;
 mod trial;
 mod weightless;
 mod window;
 
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::Parser;
 use microfuse_compiler::{Constant, ElementType, Evaluator, Graph, Options, Target, compile};
-use microfuse_harness::{Case, Core, Element, Model, Samples, Settings, Tally, Tolerance};
+use microfuse_harness::{Case, Core, Element, Model, Samples, Settings, Tally};
 
 use trial::Trial;
 
@@ -88,7 +90,7 @@ fn own_target(core: Core) -> Target {
     }
 }
 
-/// The layer's graph, and its output by the evaluator.
+/// The layer's graph, and its output: the evaluator's, or the exact one that this is near to.
 fn evaluate(layer: &Trial) -> Result<(Graph, Samples)> {
     let graph: Graph = layer.text.parse()?;
     let element = graph.inputs()[0].ty.element();
@@ -104,6 +106,15 @@ fn evaluate(layer: &Trial) -> Result<(Graph, Samples)> {
         }
         output.shape = results[0].dims().to_vec();
         output.rows.push(results[0].bytes().to_vec());
+    }
+    if let Some((rows, tolerance)) = &layer.exact {
+        let exact = Samples { rows: rows.clone(), ..output.clone() };
+        for (sample, got) in output.rows.iter().enumerate() {
+            if let Some(difference) = exact.mismatch(sample, got, *tolerance) {
+                bail!("in the evaluator, sample {sample}{difference}");
+            }
+        }
+        output = exact;
     }
     Ok((graph, output))
 }
@@ -124,6 +135,6 @@ fn case(
         model: Model::Code(code),
         inputs: layer.inputs.clone(),
         outputs: vec![output.clone()],
-        tolerance: Tolerance::default(),
+        tolerance: layer.exact.as_ref().map(|exact| exact.1).unwrap_or_default(),
     })
 }

@@ -3,13 +3,15 @@
 use std::fmt::Debug;
 
 use fastrand::Rng;
-use microfuse_harness::{Element, Samples};
+use microfuse_harness::{Element, Samples, Tolerance};
 
 /// A graph of one layer, with inputs for it.
 pub struct Trial {
     pub name: String,
     pub text: String,
     pub inputs: Vec<Samples>,
+    /// For a layer that rounds: each sample's true result, and how near to it a run must come.
+    pub exact: Option<(Vec<Vec<u8>>, Tolerance)>,
 }
 
 impl Trial {
@@ -19,7 +21,7 @@ impl Trial {
             format!("%x{number} = parameter {}{:?}\n", input.element.rust_type(), input.shape)
         });
         let text = format!("graph {{\n{}{body}\nreturn %y\n}}\n", parameters.collect::<String>());
-        Trial { name, text, inputs }
+        Trial { name, text, inputs, exact: None }
     }
 }
 

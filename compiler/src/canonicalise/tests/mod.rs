@@ -15,8 +15,9 @@ use crate::{eval, ir::*};
 /// Rewrites that the driver applies by itself.
 const OTHER_REWRITES: [&str; 3] = ["sharing", "unread_results", "dead_channels"];
 
-/// These change the order in which floats are rounded, so they get only small, exact numbers.
-const REASSOCIATING: [&str; 2] = ["add_into_bias", "scale_into_weights"];
+/// These change the order in which floats are rounded, or skip products with zero, so they get only
+/// small, exact numbers.
+const REASSOCIATING: [&str; 3] = ["add_into_bias", "scale_into_weights", "unread_bins"];
 
 /// These round as the composite does, which is within a few steps of what was spelled out.
 const REROUNDING: [&str; 2] = ["raise_layer_norm", "raise_gelu"];
