@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::{
     literal,
     lower::{Lowerer, Scope, look_up},
+    ops::complex,
     syntax::{Attribute, Operation, Region},
 };
 use crate::{
@@ -46,11 +47,17 @@ impl<'c, 'a> OperatorCall<'c, '_, 'a> {
     pub fn result_dims(&self, shape: usize) -> Result<Vec<usize>> {
         let ty = self.result_type()?;
         let dims = match self.operands.get(shape) {
-            Some(&shape) => sizes(&self.known(shape)?)?,
+            Some(&shape) => self.and_parts(sizes(&self.known(shape)?)?, 2),
             None if ty.is_static() => ty.dims().to_vec(),
             None => bail!("the size of {ty} is unknown"),
         };
         Type::new(ty.element, dims.clone()).check_size().map(|()| dims)
+    }
+
+    /// `list`, which has an entry for each axis, and then `entry` if the result is complex.
+    pub fn and_parts(&self, mut list: Vec<usize>, entry: usize) -> Vec<usize> {
+        list.extend(self.operation.gives_complex().then_some(entry));
+        list
     }
 
     /// The integers in `value`, which decide a shape.
@@ -173,6 +180,9 @@ impl<'c, 'a> OperatorCall<'c, '_, 'a> {
     /// The operation's one region, as a graph on one element of each of `arguments`.
     pub fn scalar_body(&mut self, arguments: &[Value]) -> Result<Arc<Graph>> {
         let [region] = self.regions()?;
+        if self.operation.has_complex() {
+            return complex::body_on_parts(region, self.result_type()?.element);
+        }
         let captured = self.captured(region)?;
         let captured: Option<Vec<_>> = captured.iter().map(|&x| self.as_copied(x)).into_list();
         let Some(captured) = captured else {

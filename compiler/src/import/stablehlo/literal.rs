@@ -10,33 +10,34 @@ use crate::{
     ir::{ElementType, Scalar, Tensor, Type},
 };
 
-/// The elements of a constant: all of them, or one scalar that stands for all.
+/// The elements of a constant: all of them, or one number that stands for all.
 pub(super) fn tensor(module: &Module, attribute: &Attribute) -> Result<(Tensor, Type)> {
-    let Attribute::Dense { literal, is_resource, place, ty } = attribute else {
+    let Attribute::Dense { literal, is_resource, place, ty: declared } = attribute else {
         return Err(error!("the constant's values are not in the file").help(HOW_TO_EXPORT));
     };
-    let Some(ty) = ty.ty.as_ref().ok().filter(|ty| ty.is_static()) else {
+    let Some(ty) = declared.ty.as_ref().ok().filter(|ty| ty.is_static()) else {
         bail!("a constant needs a static tensor type")
     };
+    let one = if declared.is_complex { &[2][..] } else { &[] };
     let literal = literal.trim_end();
     if literal.contains("__elided__") || literal.contains("...") {
         let error = error!("the constant's values were left out when the text was printed");
         return Err(error.help(format!("print without `large_elements_limit`: {HOW_TO_EXPORT}")));
     }
     let tensor = match literal.as_bytes().first() {
-        _ if *is_resource => resource(module, literal.trim_matches('"'), ty)?,
-        Some(b'"') => raw(&hexadecimal(literal.trim_matches('"'))?, ty)?,
-        _ => listed(Cursor::new(literal, *place), ty)?,
+        _ if *is_resource => resource(module, literal.trim_matches('"'), ty, one)?,
+        Some(b'"') => raw(&hexadecimal(literal.trim_matches('"'))?, ty, one)?,
+        _ => listed(Cursor::new(literal, *place), ty, one)?,
     };
     Ok((tensor, ty.clone()))
 }
 
-fn resource(module: &Module, name: &str, ty: &Type) -> Result<Tensor> {
+fn resource(module: &Module, name: &str, ty: &Type, one: &[usize]) -> Result<Tensor> {
     let Some(data) = module.resources.get(name) else {
         return Err(error!("the resource {name:?} is not in the file").help(HOW_TO_EXPORT));
     };
     // The first four bytes are the alignment that the data asks for.
-    raw(hexadecimal(data)?.get(4..).unwrap_or_default(), ty)
+    raw(hexadecimal(data)?.get(4..).unwrap_or_default(), ty, one)
 }
 
 fn hexadecimal(text: &str) -> Result<Vec<u8>> {
@@ -60,7 +61,8 @@ fn hexadecimal(text: &str) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn raw(bytes: &[u8], ty: &Type) -> Result<Tensor> {
+/// `one` has the dimensions of one number.
+fn raw(bytes: &[u8], ty: &Type, one: &[usize]) -> Result<Tensor> {
     let (element, count) = (ty.element, ty.count());
     match bytes.len() {
         length if length == ty.bytes() => Tensor::from_bytes(element, ty.dims(), bytes),
@@ -68,19 +70,19 @@ fn raw(bytes: &[u8], ty: &Type) -> Result<Tensor> {
         length if element == ElementType::Bool && length == count.div_ceil(8) => {
             Tensor::new(element, ty.dims(), (0..count).map(|n| bytes[n / 8] >> (n % 8) & 1))
         }
-        length if length == element.size() => Tensor::from_bytes(element, &[], bytes),
+        length if length == element.size() << one.len() => Tensor::from_bytes(element, one, bytes),
         length => bail!("{ty} takes {} bytes, but the constant has {length}", ty.bytes()),
     }
 }
 
-fn listed(mut cursor: Cursor, ty: &Type) -> Result<Tensor> {
+fn listed(mut cursor: Cursor, ty: &Type, one: &[usize]) -> Result<Tensor> {
     let dims = match cursor.peek() {
         0 => return Tensor::from_bytes(ty.element, ty.dims(), &[]),
         b'[' => ty.dims(),
-        _ => &[],
+        _ => one,
     };
     let mut bytes = Vec::new();
-    nested(&mut cursor, ty.element, dims, &mut bytes)?;
+    nested(&mut cursor, ty.element, dims, one, &mut bytes)?;
     match cursor.rest() {
         "" => Tensor::from_bytes(ty.element, dims, &bytes),
         _ => Err(cursor.expected("the end of the constant")),
@@ -91,6 +93,7 @@ fn nested(
     cursor: &mut Cursor,
     element: ElementType,
     dims: &[usize],
+    one: &[usize],
     bytes: &mut Vec<u8>,
 ) -> Result<()> {
     let [count, inner @ ..] = dims else {
@@ -100,14 +103,15 @@ fn nested(
         cursor.take(word.len());
         return Ok(());
     };
-    cursor.expect("[")?;
+    let [open, close] = if dims == one { ["(", ")"] } else { ["[", "]"] };
+    cursor.expect(open)?;
     for position in 0..*count {
         if position > 0 && !cursor.eat(",") {
             return Err(cursor.expected(format_args!("a list of {count}")));
         }
-        nested(cursor, element, inner, bytes)?;
+        nested(cursor, element, inner, one, bytes)?;
     }
-    cursor.expect("]")
+    cursor.expect(close)
 }
 
 /// Appends one element, unless `word` is no value of its type. Hexadecimal gives its bits.

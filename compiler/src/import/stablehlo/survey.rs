@@ -70,7 +70,9 @@ impl<'a> Survey<'_, 'a> {
     /// Many constants may name one resource, and each gets a copy.
     fn count_resource(&mut self, operation: &Operation) -> Result<()> {
         let value = operation.attributes.get(&["value", ""]);
-        if let Some(Attribute::Dense { is_resource: true, ty: Declared { ty: Ok(ty) }, .. }) = value
+        if let Some(Attribute::Dense {
+            is_resource: true, ty: Declared { ty: Ok(ty), .. }, ..
+        }) = value
         {
             self.resource_bytes += ty.bytes() as u64;
         }
@@ -103,12 +105,11 @@ impl<'a> Survey<'_, 'a> {
     fn ty(&mut self, declared: &Declared<'a>, place: Position) {
         let Err(name) = declared.ty else { return };
         let advice = match name {
-            "complex" => "keep the real and imaginary parts in two float32 arrays",
             "stablehlo.token" => "remove callbacks and other side effects",
             _ if name.contains("f16") || name.starts_with("f8") => {
                 "cast to float32 before exporting"
             }
-            _ => "use tensors of bool, float32, float64 or integers of 8 to 64 bits",
+            _ => "use tensors of bool, integers of 8 to 64 bits, or real or complex floats",
         };
         if self.reported_types.insert(name) {
             let reason =

@@ -2,6 +2,9 @@
 
 use crate::{Result, error::ensure, ir::*};
 
+/// Reshapes and broadcasts through which a real tensor is still seen to be real.
+const MOST_MOVES: usize = 6;
+
 impl Graph {
     /// `re + i · im`, of one shape.
     pub fn complex(&mut self, re: Value, im: Value) -> Result<Value> {
@@ -24,6 +27,40 @@ impl Graph {
         self.remove_unit_dims(part, &[last])
     }
 
+    pub fn complex_parts(&mut self, z: Value) -> Result<[Value; 2]> {
+        Ok([self.complex_part(z, 0)?, self.complex_part(z, 1)?])
+    }
+
+    /// If the imaginary parts of `z` are plainly zero: its real ones, with a last axis of 1.
+    pub fn as_real(&mut self, z: Value) -> Option<Value> {
+        let mut steps = Vec::new();
+        let mut source = z;
+        while matches!(self.op(source), Op::Broadcast(_) | Op::Reshape(_))
+            && steps.len() < MOST_MOVES
+        {
+            self.parts_axis(source).ok()?;
+            steps.push(source);
+            source = self.operands(source)[0];
+        }
+        let last = self.parts_axis(source).ok()?;
+        let is_real = match (self.op(source), self.operands(source)) {
+            (Op::Constant(z), _) => (0..z.count() / 2).all(|n| z.get(2 * n + 1).float() == 0.0),
+            (Op::Pad(axes), &[_, value]) => {
+                axes[last].high > 0 && self.as_scalar(value)?.float() == 0.0
+            }
+            _ => false,
+        };
+        is_real.then_some(())?;
+        let mut re = self.slice_axis(source, last, 0, 1).ok()?;
+        for &step in steps.iter().rev() {
+            let dims = [&self.dims(step)[..self.rank(step) - 1], &[1]].concat();
+            let is_reshape = matches!(self.op(step), Op::Reshape(_));
+            re = if is_reshape { self.reshape(re, &dims) } else { self.broadcast(re, &dims) }
+                .ok()?;
+        }
+        Some(re)
+    }
+
     pub fn conjugate(&mut self, z: Value) -> Result<Value> {
         let signs = self.constant(Tensor::vector(self.element(z), [1, -1]));
         self.binary(BinaryOp::Mul, z, signs)
@@ -37,11 +74,32 @@ impl Graph {
     /// `a · b`, which broadcast.
     pub fn complex_product(&mut self, a: Value, b: Value) -> Result<Value> {
         let last = self.parts_axis(b)?;
+        for (z, factor) in [(a, b), (b, a)] {
+            if let Some(factor) = self.as_real(factor) {
+                return self.binary(BinaryOp::Mul, z, factor);
+            }
+        }
         let swapped = self.swap_parts(a)?;
         self.formula([a, swapped, b], |[a, swapped, b]| {
             let signs = a.constant(Tensor::vector(a.element(), [-1, 1]));
             a * b.slice(last, 0, 1) + swapped * signs * b.slice(last, 1, 1)
         })
+    }
+
+    /// `a / b`, which broadcast. `b` is scaled first, so that its square stays in range.
+    pub fn complex_quotient(&mut self, a: Value, b: Value) -> Result<Value> {
+        if let Some(divisor) = self.as_real(b) {
+            return self.binary(BinaryOp::Div, a, divisor);
+        }
+        let last = self.parts_axis(b)?;
+        let inverse = self.formula([b], |[b]| {
+            let size = b.unary(UnaryOp::Abs);
+            let scaled = b / size.slice(last, 0, 1).max(size.slice(last, 1, 1));
+            let products = scaled * b;
+            scaled / (products.slice(last, 0, 1) + products.slice(last, 1, 1))
+        })?;
+        let inverse = self.conjugate(inverse)?;
+        self.complex_product(a, inverse)
     }
 
     /// `re² + im²`, in the form that a spectrum takes into its last pass.

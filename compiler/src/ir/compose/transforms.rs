@@ -36,6 +36,12 @@ impl Graph {
         if axis >= rank {
             return Err(error!("{} has no axis {axis} to transform", self.ty(x)));
         }
+        if transform == Transform::Fft
+            && let Some(re) = self.as_real(x)
+        {
+            let re = self.remove_unit_dims(re, &[rank])?;
+            return self.both_sides(re, axis, length);
+        }
         let taken = if transform == Transform::Irfft { length / 2 + 1 } else { length };
         let x = self.resize_axis(x, axis, taken)?;
         let x = self.move_axis(x, axis, rank - 1)?;
@@ -49,6 +55,15 @@ impl Graph {
             }
         };
         self.move_axis(y, rank - 1, axis)
+    }
+
+    /// Every bin of real samples, in half the time: the upper ones mirror the lower ones.
+    fn both_sides(&mut self, x: Value, axis: usize, length: usize) -> Result<Value> {
+        let low = self.transform(Transform::Rfft, x, axis, length)?;
+        let high = self.slice_axis(low, axis, 1, (length - 1) / 2)?;
+        let high = self.add(Op::Reverse(vec![axis]), &[high])?;
+        let high = self.conjugate(high)?;
+        self.concatenate(&[low, high], axis)
     }
 
     /// Puts two axes in the place of `axis`: the frames that start `hop` apart, and their `size`

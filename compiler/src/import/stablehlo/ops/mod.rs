@@ -1,5 +1,6 @@
 //! The table of supported operations, from which `docs/operators-stablehlo.md` is made.
 
+pub(super) mod complex;
 mod contraction;
 mod control;
 mod elementwise;
@@ -56,6 +57,7 @@ pub(super) const OPERATIONS: &[(&str, Lowering)] = &[
     ("stablehlo.ceil", Unary(UnaryOp::Ceil)),
     ("stablehlo.clamp", One(elementwise::clamp)),
     ("stablehlo.compare", One(elementwise::compare)),
+    ("stablehlo.complex", One(complex::from_parts)),
     ("stablehlo.composite", Many(control::call)),
     ("stablehlo.concatenate", One(movement::concatenate)),
     ("stablehlo.constant", One(movement::constant)),
@@ -77,10 +79,12 @@ pub(super) const OPERATIONS: &[(&str, Lowering)] = &[
     ("stablehlo.dynamic_update_slice", One(movement::dynamic_update_slice)),
     ("stablehlo.exponential", Unary(UnaryOp::Exp)),
     ("stablehlo.exponential_minus_one", Unary(UnaryOp::Expm1)),
+    ("stablehlo.fft", One(complex::fft)),
     ("stablehlo.floor", Unary(UnaryOp::Floor)),
     ("stablehlo.gather", One(indexing::gather)),
     ("stablehlo.get_dimension_size", One(movement::dimension_size)),
     ("stablehlo.if", Many(control::conditional)),
+    ("stablehlo.imag", One(|call| complex::part(call, 1))),
     ("stablehlo.iota", One(movement::iota)),
     ("stablehlo.is_finite", One(elementwise::is_finite)),
     ("stablehlo.log", Unary(UnaryOp::Log)),
@@ -97,6 +101,7 @@ pub(super) const OPERATIONS: &[(&str, Lowering)] = &[
     ("stablehlo.pad", One(movement::pad)),
     ("stablehlo.popcnt", Unary(UnaryOp::CountOnes)),
     ("stablehlo.power", Binary(BinaryOp::Pow)),
+    ("stablehlo.real", One(|call| complex::part(call, 0))),
     ("stablehlo.real_dynamic_slice", One(movement::real_dynamic_slice)),
     ("stablehlo.reduce", Many(reduction::reduce)),
     ("stablehlo.reduce_precision", One(elementwise::reduce_precision)),
@@ -130,14 +135,24 @@ fn find(name: &str) -> Option<Lowering> {
     Some(OPERATIONS[row].1)
 }
 
+impl Lowering {
+    fn apply(self, call: &mut OperatorCall) -> Result<Vec<Value>> {
+        Ok(vec![match self {
+            Unary(op) => call.graph.unary(op, call.operands::<1>()?[0])?,
+            Binary(op) => elementwise::binary(call, op)?,
+            One(lowering) => lowering(call)?,
+            Many(lowering) => return lowering(call),
+        }])
+    }
+}
+
 pub(super) fn lower(call: &mut OperatorCall) -> Result<Vec<Value>> {
-    Ok(vec![match find(call.operation.name) {
-        Some(Unary(op)) => call.graph.unary(op, call.operands::<1>()?[0])?,
-        Some(Binary(op)) => elementwise::binary(call, op)?,
-        Some(One(lowering)) => lowering(call)?,
-        Some(Many(lowering)) => return lowering(call),
-        None => bail!("the operation is not supported"),
-    }])
+    let name = call.operation.name;
+    let Some(usual) = find(name) else { bail!("the operation is not supported") };
+    match complex::rule(name).filter(|_| call.operation.has_complex()) {
+        Some(rule) => complex::lower(call, usual, rule),
+        None => usual.apply(call),
+    }
 }
 
 /// Why `operation` cannot be compiled and what to do about it, if it cannot.
@@ -155,8 +170,11 @@ pub(super) fn refusal(operation: &Operation) -> Option<String> {
             };
             return Some(format!("@{target} is code outside the model; {advice}"));
         }
-        name if find(name).is_some() => return None,
-        "stablehlo.fft" => "multiply by constant matrices of cosines and sines instead",
+        name if find(name).is_some() => {
+            let advice = "write it with `jnp.exp`, or with the `real` and `imag` parts";
+            return (operation.has_complex() && complex::rule(name).is_none())
+                .then(|| format!("the operation does not take complex numbers; {advice}"));
+        }
         "stablehlo.cholesky" | "stablehlo.triangular_solve" => linear_algebra,
         "stablehlo.rng" | "stablehlo.rng_bit_generator" => "use JAX's default, Threefry",
         "stablehlo.select_and_scatter" => "export the forward pass, not the gradient of pooling",

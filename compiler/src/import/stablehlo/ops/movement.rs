@@ -43,7 +43,8 @@ pub(super) fn reshape(call: &mut OperatorCall) -> Result<Value> {
 
 pub(super) fn transpose(call: &mut OperatorCall) -> Result<Value> {
     let ([x], permutation) = (call.operands()?, call.sizes(&["permutation", "dims"])?);
-    call.graph.transpose(x, &permutation)
+    let parts = permutation.len();
+    call.graph.transpose(x, &call.and_parts(permutation, parts))
 }
 
 pub(super) fn reverse(call: &mut OperatorCall) -> Result<Value> {
@@ -57,7 +58,8 @@ pub(super) fn concatenate(call: &mut OperatorCall) -> Result<Value> {
 
 pub(super) fn broadcast_in_dim(call: &mut OperatorCall) -> Result<Value> {
     let (x, dims) = (call.first_operand()?, call.result_dims(1)?);
-    let positions = call.axes(&["broadcast_dimensions", "dims"], dims.len())?;
+    let rank = dims.len().saturating_sub(call.operation.gives_complex().into());
+    let positions = call.and_parts(call.axes(&["broadcast_dimensions", "dims"], rank)?, rank);
     let placed = place_axes(call.graph, x, &positions, dims.len())?;
     call.graph.broadcast(placed, &dims)
 }
@@ -89,7 +91,8 @@ pub(super) fn slice(call: &mut OperatorCall) -> Result<Value> {
     let [x] = call.operands()?;
     let (starts, limits) = (call.sizes(&["start_indices"])?, call.sizes(&["limit_indices"])?);
     let strides = call.steps(&["strides"], starts.len())?;
-    strided(call.graph, x, &starts, &limits, &strides)
+    let (starts, limits) = (call.and_parts(starts, 0), call.and_parts(limits, 2));
+    strided(call.graph, x, &starts, &limits, &call.and_parts(strides, 1))
 }
 
 fn strided(

@@ -125,6 +125,20 @@ impl<'a> Operation<'a> {
         &self.types[self.types.len().saturating_sub(self.result_count())..]
     }
 
+    pub fn has_complex(&self) -> bool {
+        self.types.iter().any(|declared| declared.is_complex)
+    }
+
+    /// An operand whose type is not listed has the last one's.
+    pub fn takes_complex(&self, operand: usize) -> bool {
+        self.types.get(operand).map_or(self.gives_complex(), |declared| declared.is_complex)
+    }
+
+    /// Whether the last result is complex.
+    pub fn gives_complex(&self) -> bool {
+        self.types.last().is_some_and(|declared| declared.is_complex)
+    }
+
     /// The function that this operation stands for, if it is a call.
     pub fn callee(&self) -> Option<&'a str> {
         let names = match self.name {

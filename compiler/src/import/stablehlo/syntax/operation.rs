@@ -326,11 +326,12 @@ impl<'a> Region<'a> {
     /// The body that `reduce` leaves out when it only applies the operation `name`.
     fn applying(name: &'a str, reduce: &Operation<'a>) -> Self {
         let used = |name| Use { name, number: 0 };
-        let scalar = reduce.types.first().map(Declared::scalar);
+        let scalar = reduce.result_types().first().map(Declared::scalar);
         let argument = |name| Some(Argument::new(name, scalar.clone()?));
         let [mut step, mut exit] =
             [name, "stablehlo.return"].map(|name| Operation::new(name, reduce.place, reduce.index));
         (step.results, step.operands) = (vec![("result", 1)], vec![used("a"), used("b")]);
+        step.types.extend(scalar.clone());
         exit.operands = vec![used("result")];
         let arguments = ["a", "b"].into_iter().filter_map(argument).into_list();
         Self::new(arguments, vec![step], Some(exit))

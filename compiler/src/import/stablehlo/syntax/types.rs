@@ -11,13 +11,15 @@ use crate::{
 pub(crate) struct Declared<'a> {
     /// The type, or the name of what the IR lacks for it: `bf16`, `tuple`.
     pub ty: Result<Type, &'a str>,
+    /// Whether `ty` has a last axis that the file does not show, for the two parts of each number.
+    pub is_complex: bool,
 }
 
 impl Declared<'_> {
     /// The type of one element.
     pub fn scalar(&self) -> Self {
-        let ty = self.ty.clone().map(|ty| Type::new(ty.element, []));
-        Self { ty }
+        let dims = if self.is_complex { &[2][..] } else { &[] };
+        Self { ty: self.ty.clone().map(|ty| Type::new(ty.element, dims)), ..*self }
     }
 }
 
@@ -30,28 +32,32 @@ impl<'a> Cursor<'a> {
             _ => "",
         };
         if kind != "tensor" {
-            return Ok(Declared { ty: Err(kind) });
+            return Ok(Declared { ty: Err(kind), is_complex: false });
         }
-        let (shape, element) = shape(inside).map_err(|cause| start.malformed(cause))?;
+        let (mut shape, element) = shape(inside).map_err(|cause| start.malformed(cause))?;
         // What follows the element type are bounds or a layout, and neither changes a value.
-        let name = element.split([',', '<']).next().unwrap_or_default().trim();
+        let part = element.strip_prefix("complex<").filter(|part| part.starts_with(['f', 'b']));
+        let name = part.unwrap_or(element).split([',', '<', '>']).next().unwrap_or_default().trim();
+        if let Some((_, dims)) = part.zip(shape.known()) {
+            shape = Shape::ranked([dims, vec![Some(2)]].concat());
+        }
         let ty = element_type(name).map(|element| Type { element, shape });
         if let Some(ty) = &ty {
             ty.check_size().map_err(|error| error.at(start.place()))?;
         }
-        Ok(Declared { ty: ty.ok_or(name) })
+        Ok(Declared { ty: ty.ok_or(name), is_complex: part.is_some() })
     }
 
-    /// The result types of `(a, b) -> (c, d)` or `a -> b`, or all of `a, b`.
+    /// All the types of `(a, b) -> (c, d)`, `a -> b` or `a, b`, in order.
     pub fn signature(&mut self) -> Result<Vec<Declared<'a>>> {
         let mut types = self.type_group()?;
         while self.eat(",") {
             types.push(self.declared()?);
         }
-        match self.eat("->") {
-            true => self.type_group(),
-            false => Ok(types),
+        if self.eat("->") {
+            types.extend(self.type_group()?);
         }
+        Ok(types)
     }
 
     fn type_group(&mut self) -> Result<Vec<Declared<'a>>> {

@@ -3,7 +3,7 @@
 use std::{env, fs};
 
 use super::{cases, fixtures};
-use crate::import::stablehlo::ops::OPERATIONS;
+use crate::import::stablehlo::ops::{OPERATIONS, complex};
 
 /// What a user has to know beyond the specification.
 #[rustfmt::skip]
@@ -20,6 +20,7 @@ const NOTES: &[(&str, &str)] = &[
     ("stablehlo.dot_general", "`precision` and `algorithm` are ignored: sums have the result's type."),
     ("stablehlo.dynamic_slice", "Starts are clamped to fit."),
     ("stablehlo.dynamic_update_slice", "Starts are clamped to fit."),
+    ("stablehlo.fft", "All four types, along any number of axes, of any lengths."),
     ("stablehlo.gather", "Starts are clamped to fit."),
     ("stablehlo.map", "The body is elementwise."),
     ("stablehlo.real_dynamic_slice", "Starts may depend on data; sizes may not."),
@@ -39,10 +40,15 @@ const INTRODUCTION: &str = "\
 A `.mlir` model is StableHLO text in MLIR's pretty or generic syntax, as
 [JAX exports it](exporting.md#jax). The entry point is `@main`, or the only public function.
 
-Tensors hold `i1`, `f32`, `f64`, or signed or unsigned integers of 8 to 64 bits. Half-precision,
-complex and quantised types, tuples and tokens are refused. Shapes may depend on the shapes of the
-inputs, which `input_shapes` fixes, but not on their values. One error lists every operation and
+Tensors hold `i1`, real or complex `f32` and `f64`, or signed or unsigned integers of 8 to 64 bits.
+Half-precision and quantised types, tuples and tokens are refused. Shapes may depend on the shapes of
+the inputs, which `input_shapes` fixes, but not on their values. One error lists every operation and
 type that cannot be compiled, each with its line and column.
+
+A complex input or output is floats with a further axis of 2, real part first, which `input_shapes`
+includes. `abs`, `log`, `power`, `sign` and `sqrt` square the parts, so in `f32` they need magnitudes
+of zero or from 1e-19 to 1e19. Infinite parts may give NaN. The body of a complex reduction or scatter
+must add or replace, and complex numbers compare only for equality.
 
 Maxima and minima put −0.0 below 0.0. That takes a second comparison, only where both zeros can meet
 and a result can show which one won.
@@ -50,8 +56,8 @@ and a result can show which one won.
 Each operation below is in a fixture under `host-tests/fixtures/stablehlo`, whose expected outputs
 come from JAX.
 
-| Operation | Notes |
-| --- | --- |
+| Operation | Complex | Notes |
+| --- | --- | --- |
 ";
 
 #[test]
@@ -79,7 +85,8 @@ fn the_page_is_current() {
     let mut page = INTRODUCTION.to_owned();
     for (name, _) in OPERATIONS {
         let note = NOTES.iter().find(|note| note.0 == *name);
-        page += &format!("| `{name}` | {} |\n", note.map_or("", |note| note.1));
+        let complex = complex::rule(name).map_or("", |_| "yes");
+        page += &format!("| `{name}` | {complex} | {} |\n", note.map_or("", |note| note.1));
     }
     let path = cases::repository().join("docs/operators-stablehlo.md");
     if env::var_os("UPDATE_DOCS").is_some() {

@@ -47,15 +47,14 @@ fn other_files_are_told_how_to_export() {
 #[test]
 fn one_error_lists_all_that_is_unsupported() {
     let text = around(
-        "%1 = stablehlo.fft %x, type = RFFT, length = [4] : (tensor<4xf32>) -> tensor<3xcomplex<f32>>
+        "%1 = stablehlo.tanh %z : tensor<3xcomplex<f32>>
 %2 = stablehlo.convert %x : (tensor<4xf32>) -> tensor<4xbf16>
 %3 = stablehlo.custom_call @lapack_sgetrf_ffi(%x) {mhlo.backend_config = {uplo = 76 : ui8}, operand_layouts = [dense<0> : tensor<1xindex>]} : (tensor<4xf32>) -> tensor<4xf32>
 %0 = sdy.sharding_constraint %x <@mesh, [{\"a\", ?}]> : tensor<4xf32>",
     );
     let parts = [
-        "5 parts",
-        "line 2, column 6 (stablehlo.fft)",
-        "the type complex",
+        "4 parts",
+        "line 2, column 6 (stablehlo.tanh): the operation does not take complex numbers",
         "line 3, column 6: the type bf16",
         "cast to float32",
         "@lapack_sgetrf_ffi",
