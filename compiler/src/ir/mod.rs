@@ -25,6 +25,7 @@ mod types;
 mod verify;
 
 pub(crate) use build::sorted_axes;
+pub(crate) use compose::signal;
 pub(crate) use compose::{
     Border, Span, TableScale, Transform, TransposedAxis, TransposedConv, gemmlowp,
 };

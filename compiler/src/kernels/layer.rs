@@ -16,6 +16,7 @@ pub(crate) enum Layer {
     ChannelSums(ChannelSums),
     Softmax(Softmax),
     Transform(Transform),
+    Signal(super::Signal),
 }
 
 /// How a window slides over an image. Each pair is `[vertical, horizontal]`.

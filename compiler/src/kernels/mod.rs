@@ -17,6 +17,7 @@ mod portable;
 mod quantized;
 mod reductions;
 mod scalar;
+mod signal;
 mod spans;
 #[cfg(test)]
 mod tests;
@@ -28,6 +29,7 @@ use crate::Target;
 pub(crate) use layer::*;
 use offer::Cost;
 pub(crate) use offer::{Descriptor, Offer};
+pub(crate) use signal::Signal;
 pub(crate) use weights::Weights;
 
 /// The most channels or inputs for a kernel whose `new` checks an offset for each. That runs in

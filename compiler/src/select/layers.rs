@@ -76,6 +76,14 @@ pub(crate) fn kernel(
             let layer = Transform { points: length / 2, kind: TransformKind::Waveform };
             (Layer::Transform(layer), x.count() / (length + 2), Traversal::InPlace)
         }
+        Composite::IntegerFft(_)
+        | Composite::Headroom(_)
+        | Composite::FilterBank(_)
+        | Composite::NearestRoot(_) => {
+            let length = *x.dims().last()?;
+            let layer = kernels::Signal { step: composite.clone(), element: x.element, length };
+            (Layer::Signal(layer), x.count() / length, Traversal::Apart)
+        }
         Composite::Quantize(_)
         | Composite::Dequantize(_)
         | Composite::Centre(_)

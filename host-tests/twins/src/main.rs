@@ -7,6 +7,7 @@
 
 mod catalogue;
 mod convolution;
+mod signal;
 mod spans;
 mod transforms;
 mod trial;
@@ -17,7 +18,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Parser;
-use microfuse_compiler::{Constant, ElementType, Evaluator, Graph, Options, Target, compile};
+use microfuse_compiler::{Constant, Evaluator, Graph, Options, Target, compile};
 use microfuse_harness::{Case, Core, Element, Model, Samples, Settings, Tally};
 
 use trial::Trial;
@@ -101,9 +102,8 @@ fn evaluate(layer: &Trial) -> Result<(Graph, Samples)> {
             .iter()
             .map(|input| Constant::from_bytes(element, &input.shape, &input.rows[sample]));
         let results = Evaluator::new(&graph).run(&inputs.collect::<Result<Vec<_>, _>>()?)?;
-        if results[0].element() == ElementType::I16 {
-            output.element = Element::I16;
-        }
+        output.element = Element::from_rust_type(&results[0].element().to_string())
+            .context("the harness lacks the type of the result")?;
         output.shape = results[0].dims().to_vec();
         output.rows.push(results[0].bytes().to_vec());
     }

@@ -12,6 +12,7 @@ mod requirements;
 mod resample;
 mod sequential;
 mod shapes;
+pub(crate) mod signal;
 mod signedness;
 mod transforms;
 mod transposed_conv;

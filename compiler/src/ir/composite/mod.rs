@@ -6,7 +6,10 @@
 
 mod arithmetic;
 mod fourier;
+mod fractions;
 mod gelu;
+mod integer_fft;
+mod levels;
 mod means;
 mod quantization;
 mod recurrent;
@@ -19,6 +22,7 @@ pub(crate) use self::{
     arithmetic::*, fourier::*, gelu::*, means::*, quantization::*, recurrent::*, softmax::*,
     spectra::*,
 };
+pub(crate) use self::{integer_fft::*, levels::*};
 use super::{
     Effort, Graph, Op, Type, Value,
     text::{Attribute, Lexer},
@@ -137,6 +141,10 @@ kinds! {
     Fourier = "fourier",
     Spectrum = "spectrum",
     Waveform = "waveform",
+    IntegerFft = "integer_fft",
+    Headroom = "headroom",
+    FilterBank = "filter_bank",
+    NearestRoot = "nearest_root",
 }
 
 impl Composite {

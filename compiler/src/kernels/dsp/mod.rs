@@ -38,6 +38,7 @@ impl Backend for Dsp {
             },
             Layer::Pooling(layer) => pooling(layer),
             Layer::Addition(layer) => addition::offer(layer),
+            Layer::Signal(layer) => layer.dsp_offer(),
             Layer::ChannelSums(layer) => {
                 let passes = layer.channels / 4 + layer.channels % 4;
                 Some(reductions::channel_sums(

@@ -29,6 +29,7 @@ impl Backend for Portable {
             Layer::Addition(layer) => Some(addition::offer(layer)),
             Layer::Softmax(layer) => softmax::offer(layer),
             Layer::Transform(layer) => fourier::offer(layer, Passes::Portable),
+            Layer::Signal(layer) => layer.portable_offer(),
             Layer::ChannelSums(layer) => Some(reductions::channel_sums(
                 "portable",
                 20,

@@ -22,6 +22,7 @@ mod levels;
 pub mod portable;
 pub mod scalar;
 mod shape;
+pub mod signal;
 pub mod spans;
 pub mod x86;
 

@@ -17,6 +17,7 @@ mod finish;
 mod float;
 mod gather;
 mod instructions;
+mod pair;
 mod pooling;
 mod runs;
 mod sliding;
@@ -32,6 +33,7 @@ pub use ending::{Biased, Ending, Scaled};
 pub use finish::{Finish, RawSums, Rescaled};
 #[cfg(microfuse_fpu)]
 pub use float::{Bounds, FloatConvolution, FloatLanes};
+pub use pair::PackedPair;
 pub use pooling::{ChannelSums, Pooling};
 pub use runs::DepthwiseRuns;
 pub use sliding::SlidingConvolution;

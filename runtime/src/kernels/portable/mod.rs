@@ -10,6 +10,7 @@ mod convolution;
 mod elementwise;
 pub mod fourier;
 mod pooling;
+pub mod signal;
 mod softmax;
 mod spans;
 mod walk;

@@ -34,7 +34,7 @@ const EQUATABLE: &str = "f32 i8 u8 i16 i32 i64 bool";
 
 const WEIGHTS: &str = "Weights are f32, i8, i4 or u8, also as i8 beside f32 data";
 const CLAMPED: &str = "An index out of range is clamped, and reported as a fault";
-const FFT_LENGTHS: &str = "Even lengths with no prime factor above 5";
+const FFT_LENGTHS: &str = "Even lengths; in integers, with no prime factor above 5";
 
 #[rustfmt::skip]
 pub const BUILTIN: &[Entry] = &[

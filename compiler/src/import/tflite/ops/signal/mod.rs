@@ -1,7 +1,5 @@
 //! TFLite Micro's `Signal*` operators, from which audio front ends are built.
 
-mod complex;
-mod fft;
 pub mod filter_bank;
 pub mod framing;
 pub mod levels;

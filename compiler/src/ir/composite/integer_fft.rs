@@ -1,20 +1,75 @@
-//! Fourier transforms of real signals, rounding as KISS FFT does, which TFLite Micro uses.
+//! Fourier transforms of real signals in integers, rounding as KISS FFT does, which TFLite Micro uses.
 //!
-//! A real signal of `2n` samples is transformed as `n` complex ones. Integers are fractions with
+//! A real signal of `2n` samples is transformed as `n` complex ones. Numbers are fractions with
 //! all bits after the sign; each stage divides them by its radix, and sums wrap. The points are put
 //! in digit-reversed order once. After that every stage reads neighbours and writes them `n / radix`
 //! apart, so that all the stages of radix 4 are one loop.
 
 use std::f64::consts::PI;
 
-use super::complex::*;
+use microfuse_contract::kernels::signal::{RADICES, passes};
+
+use super::{Definition, Reach, attributes, exactly, fractions::*};
 use crate::{
     Result,
-    error::error,
-    ir::{BinaryOp, ElementType, Graph, Op, Tensor, Term, Value},
+    error::{ensure, error},
+    ir::{ElementType, Graph, Op, Tensor, Term, Value},
 };
 
-pub(super) struct Fft {
+attributes! {
+    /// `(x: i16 or i32 [.., n])`: `[.., length + 2]`, the two parts of each bin of the spectrum of
+    /// `x`, padded with zeros to `length`, and divided by `length`. The inverse goes from such bins
+    /// to `[.., length]`, and divides by `length` too.
+    struct IntegerFft {
+        length: usize,
+        is_inverse: bool,
+    }
+}
+
+impl IntegerFft {
+    /// The `i16` parts of `e^(∓2πi · power / order)`, which turns the way that this transform does.
+    pub fn twiddle(&self, power: usize, order: usize) -> [i16; 2] {
+        let phase = 2.0 * half_turn(self.is_inverse) * power as f64 / order as f64;
+        phasor(phase, ElementType::I16).map(|part| part as i16)
+    }
+
+    /// The `i16` parts of the factor that relates bin `k` to bin `length / 2 − k`.
+    pub fn pair_factor(&self, k: usize) -> [i16; 2] {
+        let phase = pair_phase(self.is_inverse, k, self.length / 2);
+        phasor(phase, ElementType::I16).map(|part| part as i16)
+    }
+}
+
+impl Definition for IntegerFft {
+    fn reach(&self) -> Reach<'_> {
+        Reach::Whole
+    }
+
+    fn define(&self, graph: &mut Graph, operands: &[Value]) -> Result<Vec<Value>> {
+        let ([x], &Self { length, is_inverse }) = (exactly(operands)?, self);
+        let (element, mut dims) = (graph.element(x), graph.dims(x).to_vec());
+        let is_fraction = matches!(element, ElementType::I16 | ElementType::I32);
+        let (true, Some(size @ 1..)) = (is_fraction, dims.pop()) else {
+            return Err(error!("an integer FFT takes rows of i16 or i32, not {}", graph.ty(x)));
+        };
+        let rows = dims.iter().product();
+        let fft = Fft::new(element, rows, length, is_inverse)?;
+        let x = graph.reshape(x, &[rows, size])?;
+        let y = if is_inverse {
+            let parts = length + 2;
+            ensure!(size == parts, "{length} samples come from {parts} numbers, not {size}");
+            fft.signal(graph, x)?
+        } else {
+            ensure!(size <= length, "{size} samples do not fit in an FFT of {length}");
+            let samples = graph.resize_axis(x, 1, length)?;
+            fft.spectrum(graph, samples)?
+        };
+        dims.push(if is_inverse { length } else { length + 2 });
+        Ok(vec![graph.reshape(y, &dims)?])
+    }
+}
+
+struct Fft {
     element: ElementType,
     rows: usize,
     /// Complex points: half the real length.
@@ -22,37 +77,33 @@ pub(super) struct Fft {
     inverse: bool,
     /// Stages of radix 4, which come last.
     fours: usize,
-    /// The radices of the stages before them, last stage first.
+    /// The radices of the stages before them.
     others: Vec<usize>,
 }
 
 impl Fft {
-    pub fn new(element: ElementType, rows: usize, length: usize, inverse: bool) -> Result<Self> {
+    fn new(element: ElementType, rows: usize, length: usize, inverse: bool) -> Result<Self> {
         let points = length / 2;
-        let (mut rest, mut radices) = (points, Vec::new());
-        for radix in [4, 2, 3, 5] {
-            while rest > 1 && rest % radix == 0 {
-                radices.push(radix);
-                rest /= radix;
-            }
+        let Some(counts @ [.., fours]) = passes(points).filter(|_| length == 2 * points) else {
+            let error = error!("an integer FFT cannot have the length {length}");
+            let help = "use an even length from 4 to 65,536, with no prime factor above 5";
+            return Err(error.help(help));
+        };
+        let mut others = Vec::new();
+        for kind in 0..3 {
+            others.resize(others.len() + usize::from(counts[kind]), RADICES[kind]);
         }
-        if length < 4 || !length.is_multiple_of(2) || rest != 1 {
-            let error = error!("an FFT cannot have the length {length}");
-            return Err(error.help("use an even length from 4, with no prime factor above 5"));
-        }
-        let fours = radices.iter().filter(|&&radix| radix == 4).count();
-        Ok(Self { element, rows, points, inverse, fours, others: radices.split_off(fours) })
+        Ok(Self { element, rows, points, inverse, fours: fours.into(), others })
     }
 
     /// From `[rows, length]` samples to `[rows, points + 1, 2]` bins.
-    pub fn spectrum(&self, graph: &mut Graph, samples: Value) -> Result<Value> {
+    fn spectrum(&self, graph: &mut Graph, samples: Value) -> Result<Value> {
         let (n, element) = (self.points, self.element);
         let packed = self.transform(graph, samples)?;
         graph.formula([packed], |[x]| {
             // Sums of 16 bits are halved before they can wrap.
-            let roomy = if element.is_float() { element } else { ElementType::I32 };
-            let [even, odd] = self.untangle(x).map(|x| x.to(roomy));
-            let halves = [even + odd, conjugate(even - odd)].map(|x| halved(x).to(element));
+            let [even, odd] = self.untangle(x).map(|x| x.to(ElementType::I32));
+            let halves = [even + odd, conjugate(even - odd)].map(|x| (x >> 1).to(element));
             let [re, im] = [0, 1].map(|part| divided(x.slice(1, 0, 1), 2).slice(2, part, 1));
             let [first, last] = [re + im, re - im].map(|re| signed(re, &[2], &[1, 0]));
             first.append(&[halves[0].slice(1, 0, (n - 1) / 2), reversed(halves[1]), last], 1)
@@ -60,7 +111,7 @@ impl Fft {
     }
 
     /// From `[rows, 2 · (points + 1)]` bins to `[rows, points, 2]` samples.
-    pub fn signal(&self, graph: &mut Graph, bins: Value) -> Result<Value> {
+    fn signal(&self, graph: &mut Graph, bins: Value) -> Result<Value> {
         let n = self.points;
         let packed = graph.formula([bins], |[x]| {
             let x = x.reshape(&[self.rows, n + 1, 2]);
@@ -69,11 +120,7 @@ impl Fft {
             let rest = [(even + odd).slice(1, 0, (n - 1) / 2), reversed(conjugate(even - odd))];
             divided(first + conjugate(last), 2).append(&rest, 1)
         })?;
-        let samples = self.transform(graph, packed)?;
-        match self.element.is_float() {
-            true => graph.binary_with(BinaryOp::Div, samples, 2 * n),
-            false => Ok(samples),
-        }
+        self.transform(graph, packed)
     }
 
     /// For `k` in `1..=points / 2`, the two terms that relate bins `k` and `points − k` of the real
@@ -82,7 +129,7 @@ impl Fft {
         let (n, half) = (self.points, self.points / 2);
         let (low, high) = (x.slice(1, 1, half), conjugate(reversed(x.slice(1, n - half, half))));
         let [low, high] = [low, high].map(|x| divided(x, 2));
-        let phases = (1..=half).map(|k| self.half_turn() * (k as f64 / n as f64 + 0.5));
+        let phases = (1..=half).map(|k| pair_phase(self.inverse, k, n));
         [low + high, product(low - high, phasors(x, phases))]
     }
 
@@ -90,7 +137,7 @@ impl Fft {
     fn transform(&self, graph: &mut Graph, x: Value) -> Result<Value> {
         let mut x = self.reverse_digits(graph, x)?;
         let mut remaining = self.points;
-        for &radix in self.others.iter().rev() {
+        for &radix in &self.others {
             remaining /= radix;
             x = graph
                 .formula([x], |[x]| self.stage(x, radix, |group| group / remaining * remaining))?;
@@ -110,7 +157,7 @@ impl Fft {
 
     fn reverse_digits(&self, graph: &mut Graph, x: Value) -> Result<Value> {
         let mut digits = vec![self.rows];
-        digits.extend(self.others.iter().rev());
+        digits.extend(&self.others);
         digits.extend([4].repeat(self.fours));
         let mut order = vec![0];
         order.extend((1..digits.len()).rev().chain([digits.len()]));
@@ -149,7 +196,7 @@ impl Fft {
             2 => sum_and_difference(x, 1),
             3 => {
                 let [a, b, c] = [0, 1, 2].map(member);
-                let (middle, side) = (a - halved(b + c), times_i(scaled(b - c, root(1)[1])));
+                let (middle, side) = (a - ((b + c) >> 1), times_i(scaled(b - c, root(1)[1])));
                 (a + b + c).append(&[middle + side, middle - side], 1)
             }
             4 => {
@@ -168,13 +215,17 @@ impl Fft {
 
     /// The angle of the `n`th root of unity.
     fn phase(&self, n: usize) -> f64 {
-        2.0 * self.half_turn() * n as f64 / self.points as f64
+        2.0 * half_turn(self.inverse) * n as f64 / self.points as f64
     }
+}
 
-    /// In the direction of this transform.
-    fn half_turn(&self) -> f64 {
-        if self.inverse { PI } else { -PI }
-    }
+/// In the direction of the transform.
+fn half_turn(is_inverse: bool) -> f64 {
+    if is_inverse { PI } else { -PI }
+}
+
+fn pair_phase(is_inverse: bool, k: usize, points: usize) -> f64 {
+    half_turn(is_inverse) * (k as f64 / points as f64 + 0.5)
 }
 
 /// The first `count` members of each group plus the next `count`, then minus them, along axis 1.

@@ -1,4 +1,4 @@
-//! Complex arithmetic on floats, or on integers that stand for fractions in −1..1.
+//! Complex arithmetic on integers that stand for fractions in −1..1.
 //!
 //! The last axis of every term holds a real and an imaginary part. Keeping them together halves the
 //! number of loops in the generated code.
@@ -45,18 +45,12 @@ pub(super) fn phasors<'a>(like: Term<'a>, phases: impl Iterator<Item = f64>) -> 
 
 /// The cosine and the sine of `phase`, as `element` stores them.
 pub(super) fn phasor(phase: f64, element: ElementType) -> [f64; 2] {
-    [libm::cos(phase), libm::sin(phase)].map(|real| match element.is_float() {
-        true => real,
-        false => (0.5 + element.greatest().float() * real).floor(),
-    })
+    [libm::cos(phase), libm::sin(phase)].map(|it| (0.5 + element.greatest().float() * it).floor())
 }
 
-/// Makes room for a sum of `count` terms. Floats need none, and stay as they are.
+/// Makes room for a sum of `count` terms.
 pub(super) fn divided(x: Term, count: usize) -> Term {
-    match x.element() {
-        element if element.is_float() => x,
-        element => scaled(x, (element.greatest().float() / count as f64).floor()),
-    }
+    scaled(x, (x.element().greatest().float() / count as f64).floor())
 }
 
 /// The product with a real `factor`, given as the type of `x` stores it.
@@ -64,24 +58,12 @@ pub(super) fn scaled(x: Term, factor: f64) -> Term {
     rounded(widened(x) * factor, x.element())
 }
 
-/// Rounds integers down.
-pub(super) fn halved(x: Term) -> Term {
-    if x.element().is_float() { x * 0.5 } else { x >> 1 }
-}
-
 fn widened(x: Term) -> Term {
-    match x.element() {
-        ElementType::I16 => x.to(ElementType::I32),
-        ElementType::I32 => x.to(ElementType::I64),
-        _ => x,
-    }
+    x.to(if x.element() == ElementType::I16 { ElementType::I32 } else { ElementType::I64 })
 }
 
 /// From a product of widened fractions back to `element`, with ties upward.
 fn rounded(product: Term, element: ElementType) -> Term {
     let bits = element.bits() - 1;
-    match element.is_float() {
-        true => product,
-        false => ((product + (1 << (bits - 1))) >> bits).to(element),
-    }
+    ((product + (1 << (bits - 1))) >> bits).to(element)
 }
