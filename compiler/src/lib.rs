@@ -35,8 +35,9 @@ mod wording;
 pub mod unstable;
 
 pub use api::{
-    Binary, Constant, DotDimensions, Element, Evaluator, Graph, Port, Quantization, Reduction,
-    Type, Unary, Value,
+    Binary, Constant, DctNorm, DotDimensions, Element, Evaluator, FrontEnd, Graph, Intensity,
+    Logarithm, MelNorm, MelScale, PadMode, Port, Preset, Quantization, Reduction, Triangles, Type,
+    Unary, Value, Window,
 };
 pub use compile::{Program, compile};
 pub use error::{Error, Result};

@@ -57,3 +57,12 @@ pub(crate) const FREE_FOLDED_BYTES: usize = 256 << 10;
 
 /// Points of a Fourier transform. Its tables are computed at build time.
 pub(crate) const TRANSFORM_POINTS: usize = 1 << 16;
+
+/// Entries of a window, a mel bank or the matrix of a DCT.
+pub(crate) const TABLE_ENTRIES: usize = 1 << 20;
+
+/// Coefficients of a filter's numerator.
+pub(crate) const FILTER_TAPS: usize = 1 << 16;
+
+/// Earlier outputs that a filter feeds back, in all its sections. Each has its own line of code.
+pub(crate) const FILTER_POLES: usize = 64;

@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use crate::{
     Options, Result, canonicalise,
+    error::error,
     import::{self, Context},
-    ir::Graph,
+    ir::{Graph, Tensor},
     quantise,
 };
 
@@ -26,4 +27,16 @@ pub(crate) fn from_bytes(bytes: &[u8], context: &mut Context) -> Result<Graph> {
     let graph = import::run(bytes, context)?;
     let graph = quantise::run(&graph)?.unwrap_or(graph);
     canonicalise::limit_loops(graph, context.options.max_trips)
+}
+
+/// Loads the one array of a `.npy` file.
+pub(crate) fn array(path: &Path) -> Result<Tensor> {
+    let file = Context::new(path, &Options::default()).read(path)?;
+    let mut rest = &file[..];
+    let (element, dims, bytes) = import::read_npy(&mut rest)?;
+    if !rest.is_empty() {
+        let error = error!("{} bytes follow its array", rest.len());
+        return Err(error.help("save each array in a file of its own"));
+    }
+    Tensor::from_bytes(element, &dims, &bytes)
 }

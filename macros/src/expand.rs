@@ -1,6 +1,9 @@
 //! From a graph to the user's struct, with every error on one of the user's tokens.
 
-use std::{env, path::PathBuf};
+use std::{
+    env,
+    path::{Path, PathBuf},
+};
 
 use microfuse_compiler::{Graph, compile, unstable};
 use proc_macro2::{Span, TokenStream};
@@ -16,11 +19,20 @@ pub(crate) struct Declaration {
     pub name: Ident,
 }
 
-/// Imports the model at `path`, which is absolute or relative to the crate's manifest.
+/// Imports the model at `path`.
 pub(crate) fn import(path: &LitStr, settings: &Settings) -> Result<Graph> {
+    read(path, settings, &mut |full| Graph::import_with(full, &settings.options))
+}
+
+/// What `reader` makes of the file at `path`, which is absolute or relative to the crate's manifest.
+pub(crate) fn read<T>(
+    path: &LitStr,
+    settings: &Settings,
+    reader: &mut dyn FnMut(&Path) -> microfuse_compiler::Result<T>,
+) -> Result<T> {
     let manifest = PathBuf::from(env::var_os("CARGO_MANIFEST_DIR").unwrap_or_default());
     let full = manifest.join(path.value());
-    Graph::import_with(&full, &settings.options).map_err(|error| {
+    reader(&full).map_err(|error| {
         // The path as the user wrote it is the one that they recognise.
         let mut message = error.to_string().replacen(&full.display().to_string(), &path.value(), 1);
         if !full.exists() {

@@ -108,7 +108,7 @@ impl Graph {
     }
 
     /// As [`own_static`](Self::own_static), for a value that has each of `axes`.
-    fn own_along(&self, x: Value, axes: &[usize]) -> Result<ir::Value> {
+    pub(super) fn own_along(&self, x: Value, axes: &[usize]) -> Result<ir::Value> {
         let x = self.own_static(x)?;
         for (position, axis) in axes.iter().enumerate() {
             let ty = self.ir.ty(x);
@@ -118,7 +118,7 @@ impl Graph {
         Ok(x)
     }
 
-    fn own_floats(&self, purpose: &str, x: Value, axes: &[usize]) -> Result<ir::Value> {
+    pub(super) fn own_floats(&self, purpose: &str, x: Value, axes: &[usize]) -> Result<ir::Value> {
         let x = self.own_along(x, axes)?;
         if !self.ir.element(x).is_float() {
             let error = error!("{purpose} takes floats, not {}", self.ir.ty(x));

@@ -128,6 +128,18 @@ impl Graph {
         self.wrap(value)
     }
 
+    /// Adds the array in a file that `numpy.save` wrote, and adds the file to [`files`](Self::files).
+    ///
+    /// It keeps its type, but `float16` becomes `f32`, and a complex type a further axis of 2.
+    pub fn npy(&mut self, path: impl AsRef<Path>) -> Result<Value> {
+        let path = path.as_ref();
+        let tensor = load::array(path).map_err(|error| error.at(path.display()))?;
+        if !self.files.iter().any(|file| file == path) {
+            self.files.push(path.to_owned());
+        }
+        Ok(self.constant(Constant(tensor)))
+    }
+
     /// Makes `value` the next output. It keeps its [`quantization`](Self::quantization).
     pub fn output(&mut self, name: &str, value: Value) -> Result<()> {
         let quantization = self.quantization(value)?.map(|by| by.0);

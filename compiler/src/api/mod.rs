@@ -5,17 +5,25 @@
 mod arithmetic;
 mod calls;
 mod constant;
+mod conventions;
 mod evaluator;
+mod front_end;
 mod graph;
 mod operations;
 mod queries;
 mod shapes;
+mod state;
+mod tables;
+mod transforms;
 mod types;
 
 #[cfg(test)]
 mod tests;
 
 pub use constant::{Constant, Element};
+pub use conventions::{
+    DctNorm, FrontEnd, Intensity, Logarithm, MelNorm, MelScale, PadMode, Preset, Triangles, Window,
+};
 pub use evaluator::{Evaluator, run_with_layers};
 pub use graph::{Graph, Value};
 pub use operations::{Binary, DotDimensions, Reduction, Unary};

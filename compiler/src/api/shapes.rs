@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use super::{Graph, Value};
+use super::{Graph, PadMode, Value};
 use crate::{
     ElementType, Result,
     error::ensure,
-    ir::{Op, PadAxis},
+    ir::{Border, Op, PadAxis, Span},
     list::IntoList,
 };
 
@@ -40,6 +40,26 @@ impl Graph {
         self.build(|graph| graph.slice_axis(x, axis, range.start, range.len()))
     }
 
+    /// Every `step`th position of a [`slice`](Self::slice), from its first.
+    pub fn strided_slice(
+        &mut self,
+        x: Value,
+        axis: usize,
+        range: Range<usize>,
+        step: usize,
+    ) -> Result<Value> {
+        let part = self.slice(x, axis, range)?;
+        let part = self.own(part)?;
+        let mut spans = vec![Span::ALL; self.ir.rank(part)];
+        spans[axis].step = step.try_into().unwrap_or(i64::MAX);
+        self.build(|graph| graph.slice_spans(part, &spans))
+    }
+
+    /// The numbers from 0 up to `count`, which is left out. They are not stored.
+    pub fn range(&mut self, element: ElementType, count: usize) -> Result<Value> {
+        self.build(|graph| graph.iota(element, &[count], 0))
+    }
+
     /// `x` backward along `axes`.
     pub fn reverse(&mut self, x: Value, axes: &[usize]) -> Result<Value> {
         self.add(Op::Reverse(axes.to_vec()), &[x])
@@ -59,6 +79,30 @@ impl Graph {
     pub fn pad(&mut self, x: Value, widths: &[(usize, usize)], value: Value) -> Result<Value> {
         let axis = |&(low, high)| PadAxis { low, high, interior: 0 };
         self.add(Op::Pad(widths.iter().map(axis).into_list()), &[x, value])
+    }
+
+    /// Adds so many cells `(before, after)` one axis, as NumPy's `pad` does in this mode.
+    pub fn pad_axis(
+        &mut self,
+        x: Value,
+        axis: usize,
+        (low, high): (usize, usize),
+        mode: PadMode,
+    ) -> Result<Value> {
+        let x = self.own_along(x, &[axis])?;
+        let border = match mode {
+            _ if (low, high) == (0, 0) => return Ok(self.wrap(x)),
+            PadMode::Zeros => {
+                let mut axes = vec![PadAxis::default(); self.ir.rank(x)];
+                axes[axis] = PadAxis { low, high, interior: 0 };
+                return self.build(|graph| graph.pad(x, &axes, 0));
+            }
+            PadMode::Reflect => Border::Reflect,
+            PadMode::Symmetric => Border::Symmetric,
+            PadMode::Edge => Border::Edge,
+            PadMode::Wrap => Border::Wrap,
+        };
+        self.build(|graph| graph.pad_from_inside(x, axis, [low, high], border))
     }
 
     /// A vector with zeros `before` and `after` it.

@@ -1,6 +1,6 @@
 //! Statements, names and the simplest expressions. The rest is handed to the files beside this one.
 
-use std::{collections::HashMap, f64::consts};
+use std::{collections::HashMap, f64::consts, path::Path};
 
 use microfuse_compiler::{Constant, ElementType, Graph, Value};
 use syn::{Block, Expr, ExprPath, Ident, Lit, Member, Pat, Stmt};
@@ -23,6 +23,8 @@ pub(super) struct Builder {
     pub budget: Budget,
     /// Whether this is a branch of an `if` or the closure of a `map`, where no model can be called.
     pub is_elementwise: bool,
+    /// Each state that has no next value yet, with the error if it stays so.
+    pub unset_states: Vec<(Value, syn::Error)>,
 }
 
 impl Builder {
@@ -39,10 +41,13 @@ impl Builder {
                     let term = self.expr(&init.expr)?;
                     self.bind(pat, term)?;
                 }
+                Stmt::Expr(Expr::MethodCall(call), _) if call.method == "set_next" => {
+                    self.set_next(call)?;
+                }
                 _ => {
                     return Err(error(
                         statement,
-                        "the only statement in a graph is `let name = value;`",
+                        "the statements of a graph are `let name = value;` and `state.set_next(value);`",
                     ));
                 }
             }
@@ -99,6 +104,9 @@ impl Builder {
     }
 
     fn evaluate(&mut self, expr: &Expr) -> syn::Result<Term> {
+        if let Some((range, step)) = self.stepped(expr)? {
+            return self.count_up(range, step);
+        }
         match expr {
             Expr::Array(array) => self.array(array),
             Expr::Binary(binary) => self.binary_operator(binary),
@@ -122,6 +130,11 @@ impl Builder {
             Expr::Lit(literal) => self.literal(&literal.lit, false),
             Expr::Macro(call) if call.mac.path.is_ident("model") => {
                 super::model::ModelFile::parse(&call.mac, &self.settings).map(Term::Model)
+            }
+            Expr::Macro(call) if call.mac.path.is_ident("npy") => {
+                let path = call.mac.parse_body()?;
+                let read = &mut |full: &Path| self.graph.npy(full);
+                crate::expand::read(&path, &Default::default(), read).map(Term::Tensor)
             }
             Expr::MethodCall(call) => self.method(call),
             Expr::Paren(inner) => self.expr(&inner.expr),

@@ -6,6 +6,7 @@ use syn::{Expr, ExprCall, ExprMethodCall, GenericArgument};
 use super::{
     builder::Builder,
     literal::{Literal, Number},
+    named::name_of,
     signature::element_type,
     term::{At, Term, error},
 };
@@ -83,9 +84,21 @@ impl Builder {
                 let parts = self.unify(&terms, &super::shapes::places(parts))?;
                 self.graph.concatenate(&parts, axis).at(call).map(Term::Tensor)
             }
+            [re, im] if is("complex") => {
+                let terms = self.all([re, im])?;
+                let parts = self.unify(&terms, &[re, im])?;
+                self.graph.complex(parts[0], parts[1]).at(call).map(Term::Tensor)
+            }
+            [first, last, count] if is("linspace") => self.linspace(first, last, count),
+            [initial] if is("state") => self.state(initial, call),
+            _ if let Some(name) = name_of(&call.func)
+                && (is("window") || is("mel_bank")) =>
+            {
+                self.table(name, call)
+            }
             _ => Err(error(
                 &call.func,
-                "the functions of a graph are `concatenate([a, b], axis)` and `shape_n(a, b)`",
+                "the functions of a graph are `concatenate([a, b], axis)`, `shape_n(a, b)`, `complex(re, im)`, `linspace(first, last, count)`, `state(initial)`, `window(..)` and `mel_bank(..)`",
             )),
         }
     }

@@ -1,4 +1,4 @@
-//! `x[2]`, `x[1..3]`, `x[positions]`, and `x[(.., 0)]` for several axes at once.
+//! `x[2]`, `x[1..3]`, `x[(..).step_by(2)]`, `x[positions]`, and `x[(.., 0)]` for several axes at once.
 
 use microfuse_compiler::Value;
 use syn::{Expr, ExprIndex, ExprRange, RangeLimits};
@@ -32,22 +32,28 @@ impl Builder {
         }
         // From the last, since an index may remove its axis or put several in its place.
         for (axis, index) in indices.into_iter().enumerate().rev() {
-            x = match index {
-                Expr::Range(range) => self.range(x, axis, range)?,
-                _ => self.pick(x, axis, index)?,
+            x = match self.stepped(index)? {
+                Some((range, step)) => self.range(x, axis, range, step)?,
+                None => self.pick(x, axis, index)?,
             };
         }
         Ok(Term::Tensor(x))
     }
 
-    fn range(&mut self, x: Value, axis: usize, range: &ExprRange) -> syn::Result<Value> {
+    fn range(
+        &mut self,
+        x: Value,
+        axis: usize,
+        range: &ExprRange,
+        step: usize,
+    ) -> syn::Result<Value> {
         let start = range.start.as_ref().map_or(Ok(0), |start| self.size(start))?;
         let is_closed = matches!(range.limits, RangeLimits::Closed(_));
         let end = match &range.end {
             Some(end) => self.size(end)?.saturating_add(is_closed.into()),
             None => self.dims(x)[axis],
         };
-        self.graph.slice(x, axis, start..end).at(range)
+        self.graph.strided_slice(x, axis, start..end, step).at(range)
     }
 
     fn pick(&mut self, x: Value, axis: usize, index: &Expr) -> syn::Result<Value> {

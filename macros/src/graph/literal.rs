@@ -70,6 +70,12 @@ impl Literal {
         Self { dims: vec![sizes.len()], numbers }
     }
 
+    /// The elements of a tensor of `f64`.
+    pub fn of_floats(table: &Constant) -> microfuse_compiler::Result<Self> {
+        let numbers = table.to_vec()?.into_iter().map(Number::Float).collect();
+        Ok(Self { dims: table.dims().to_vec(), numbers })
+    }
+
     /// `rows` along a new first axis, if they have one shape.
     pub fn stack(rows: &[&Self]) -> Option<Self> {
         let inner = rows.first().map_or(&[][..], |row| &row.dims);

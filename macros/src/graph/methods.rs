@@ -104,6 +104,14 @@ impl Builder {
                 };
                 self.graph.dequantize(x, by).at(call)?
             }
+            "lfilter" | "sosfilt" => self.filter(x, call)?,
+            "set_next" => {
+                return Err(error(
+                    &call.method,
+                    "`set_next` gives no value; make it a statement of its own",
+                ));
+            }
+            _ if let Some(result) = self.spectral_method(x, name, call) => result?,
             _ if let Some(result) = self.of_elements(x, name) => {
                 arguments::<0>(call, "").and(result.at(call))?
             }
@@ -169,7 +177,7 @@ impl Builder {
     }
 
     fn quantization(&mut self, [scale, zero_point]: [&Expr; 2]) -> syn::Result<Quantization> {
-        let step = self.known(scale, 0, "a number")?.numbers[0].float();
+        let step = self.number(scale)?;
         match self.known(zero_point, 0, "an integer")?.numbers[0] {
             Number::Int(zero) if let Ok(zero) = zero.try_into() => {
                 Quantization::new(step as f32, zero).at(scale)

@@ -9,9 +9,13 @@ mod indexing;
 mod literal;
 mod methods;
 mod model;
+mod named;
 mod operators;
+mod ranges;
 mod shapes;
 mod signature;
+mod spectra;
+mod state;
 mod term;
 
 use microfuse_compiler::Graph;
@@ -51,6 +55,9 @@ impl Function {
             builder.scope.insert(name.clone(), Term::Tensor(value));
         }
         let (result, last) = builder.block(&self.body)?;
+        if let Some((_, unset)) = builder.unset_states.pop() {
+            return Err(unset);
+        }
         let results = match result {
             Term::Tuple(results) => results,
             one => vec![one],

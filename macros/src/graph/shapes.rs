@@ -2,12 +2,13 @@
 
 use microfuse_compiler::Value;
 use quote::ToTokens;
-use syn::{ExprArray, ExprMethodCall, ExprRepeat};
+use syn::{ExprArray, ExprMethodCall, ExprRepeat, Lit};
 
 use super::{
     builder::Builder,
     calls::arguments,
     literal::Literal,
+    named::literal_of,
     term::{At, Term, error},
 };
 
@@ -103,7 +104,7 @@ impl Builder {
         result.at(call).map(Term::Tensor)
     }
 
-    fn pad(&mut self, x: Value, call: &ExprMethodCall) -> syn::Result<Term> {
+    fn pad(&mut self, mut x: Value, call: &ExprMethodCall) -> syn::Result<Term> {
         let [widths, value] = arguments(call, "[[before, after], ..], value")?;
         let expected = "a `[before, after]` for each axis";
         let [dims, cells] = self.sizes(widths, 2, expected)?;
@@ -111,6 +112,13 @@ impl Builder {
             return Err(error(widths, format!("expected {expected} of {:?}", self.dims(x))));
         }
         let widths: Vec<_> = cells.chunks_exact(2).map(|pair| (pair[0], pair[1])).collect();
+        if let Some(Lit::Str(_)) = literal_of(value) {
+            let mode = self.word(value)?;
+            for (axis, &widths) in widths.iter().enumerate() {
+                x = self.graph.pad_axis(x, axis, widths, mode).at(call)?;
+            }
+            return Ok(Term::Tensor(x));
+        }
         let terms = [Term::Tensor(x), self.expr(value)?];
         let value = self.unify(&terms, &[&call.receiver, value])?[1];
         self.graph.pad(x, &widths, value).at(call).map(Term::Tensor)

@@ -5,6 +5,7 @@ use std::{borrow::Cow, fmt};
 use crate::{
     Result,
     error::{bail, ensure, error},
+    import::f16_to_f32,
     ir::{ElementType, Quantization, Shape, Tensor, Type, strides},
     list::IntoList,
 };
@@ -232,14 +233,4 @@ fn widen_halves(data: &[u8], widen: fn(u16) -> f32) -> Vec<u8> {
         bytes.extend_from_slice(&widen(u16::from_le_bytes(half)).to_le_bytes());
     }
     bytes
-}
-
-fn f16_to_f32(bits: u16) -> f32 {
-    let magnitude = u32::from(bits & 0x7fff) << 13;
-    let magnitude = match bits & 0x7c00 {
-        0x7c00 => f32::from_bits(magnitude | 0x7f80_0000),
-        // The exponents' biases differ by 112; multiplying also normalises subnormals.
-        _ => f32::from_bits(magnitude) * f32::from_bits((127 + 112) << 23),
-    };
-    if bits >> 15 == 1 { -magnitude } else { magnitude }
 }

@@ -1,6 +1,7 @@
 //! Operations that several front ends need, each spelled once in primitives.
 
 mod complex;
+mod filters;
 pub(crate) mod gemmlowp;
 mod indexing;
 mod int16_activations;
