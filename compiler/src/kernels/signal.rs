@@ -35,8 +35,14 @@ impl Signal {
         self.on_pairs("dsp", quote!(dsp::PackedPair), 1)
     }
 
-    /// The kernels that compute with a `pair` of the `backend`, in so many `steps` for both halves.
-    fn on_pairs(&self, backend: &str, pair: TokenStream, steps: usize) -> Option<Offer> {
+    pub(super) fn armv6m_offer(&self) -> Option<Offer> {
+        matches!(self.step, Composite::IntegerFft(_)).then_some(())?;
+        self.on_pairs("armv6m", quote!(scalar::NarrowPasses), 3)
+    }
+
+    /// The kernels that compute with a `pair` of the `backend`, which is so many `times` slower
+    /// than the DSP extension.
+    fn on_pairs(&self, backend: &str, pair: TokenStream, times: usize) -> Option<Offer> {
         let (name, row) = match self.step {
             Composite::IntegerFft(IntegerFft { length, .. })
                 if self.element == ElementType::I16 =>
@@ -47,7 +53,7 @@ impl Signal {
             Composite::Headroom(_) => ("headroom_s16", 3 * self.length),
             _ => return None,
         };
-        Some(self.offer(format!("{backend}::{name}"), row * steps, quote!(rt::kernels::#pair)))
+        Some(self.offer(format!("{backend}::{name}"), row * times, quote!(rt::kernels::#pair)))
     }
 
     fn offer(&self, name: String, row: usize, pair: TokenStream) -> Offer {

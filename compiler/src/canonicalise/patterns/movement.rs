@@ -51,10 +51,13 @@ pub(super) fn merge_slices(r: &mut Rewriter, value: Value) -> Option<Value> {
 }
 
 /// A slice that lies within one part of a concatenation, or inside padding → a slice of that part.
+/// A conversion between the two comes last.
 pub(super) fn slice_of_part(r: &mut Rewriter, value: Value) -> Option<Value> {
-    let (Op::Slice(axes), &[joined]) = (r.op(value), r.operands(value)) else {
+    let (Op::Slice(axes), &[sliced]) = (r.op(value), r.operands(value)) else {
         return None;
     };
+    let is_converted = matches!(r.op(sliced), Op::Convert(_));
+    let joined = if is_converted { r.operands(sliced)[0] } else { sliced };
     let within = |axis: SliceAxis, offset: usize, size: usize| {
         let start = axis.start.checked_sub(offset)?;
         (start + (axis.size - 1) * axis.stride < size).then_some(SliceAxis { start, ..axis })
@@ -76,7 +79,8 @@ pub(super) fn slice_of_part(r: &mut Rewriter, value: Value) -> Option<Value> {
         }
         _ => return None,
     }
-    r.emit(Op::Slice(axes), &[part])
+    let slice = r.emit(Op::Slice(axes), &[part])?;
+    if is_converted { r.reapply(sliced, &[slice]) } else { Some(slice) }
 }
 
 /// A concatenation of concatenations along one axis → one.

@@ -120,15 +120,22 @@ pub fn subtract_noise(
 ) -> Result<[Value; 2]> {
     let length = vector(graph, x, U32)?;
     let Smoothing { gain, decay, least, bits, extra_bits, is_clamped } = *smoothing;
+    // Split at the point, the products fit in 32 bits, which spares a Cortex-M0 a call for each.
+    let is_narrow =
+        bits <= 15 && gain.iter().chain(&decay).chain([&least]).all(|&it| it <= 1 << 15);
     let [gain, decay] =
         [gain, decay].map(|pair| Tensor::vector(U32, (0..length).map(|channel| pair[channel % 2])));
     graph.formulas([x, noise], |[x, noise]| {
-        let signal = x << extra_bits;
-        let mix =
-            signal.to(U64) * x.constant(gain).to(U64) + noise.to(U64) * x.constant(decay).to(U64);
-        let noise = (mix >> bits).to(U32);
+        let (signal, gain, decay) = (x << extra_bits, x.constant(gain), x.constant(decay));
+        let [noise, floor] = if is_narrow {
+            let [signal, noise, x] = [signal, noise, x].map(|x| [x >> bits, x & ((1 << bits) - 1)]);
+            let mix = [0, 1].map(|part| signal[part] * gain + noise[part] * decay);
+            [mix, x.map(|part| part * least)].map(|[whole, fraction]| whole + (fraction >> bits))
+        } else {
+            let mix = signal.to(U64) * gain.to(U64) + noise.to(U64) * decay.to(U64);
+            [mix, x.to(U64) * least].map(|product| (product >> bits).to(U32))
+        };
         let noise = if is_clamped { noise.min(signal) } else { noise };
-        let floor = ((x.to(U64) * least) >> bits).to(U32);
         [((signal - noise.min(signal)) >> extra_bits).max(floor), noise]
     })
 }

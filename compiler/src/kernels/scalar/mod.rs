@@ -49,6 +49,7 @@ impl Backend for Scalar {
         Vec::from_iter(match layer {
             Layer::Convolution(layer) => self.convolution(layer),
             Layer::Addition(layer) => halved_addition(layer, "scalar", 60, 2 * self.finish),
+            Layer::Signal(layer) if self.name == Self::ARMV6M.name => layer.armv6m_offer(),
             _ => None,
         })
     }

@@ -12,6 +12,7 @@ mod dense;
 mod depthwise;
 mod depthwise_3x3;
 mod ending;
+mod fft;
 mod finish;
 #[cfg(microfuse_fpu)]
 mod float;

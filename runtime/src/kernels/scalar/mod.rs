@@ -13,8 +13,12 @@ mod loops;
 #[cfg(microfuse_cortex_m)]
 mod thumb;
 
+#[cfg(not(microfuse_cortex_m))]
+pub use super::portable::signal::WidePair as NarrowPasses;
 pub use addition::Addition;
 pub use convolution::Convolution;
 pub use depthwise::Depthwise;
 #[cfg(microfuse_cortex_m)]
 use thumb as loops;
+#[cfg(microfuse_cortex_m)]
+pub use thumb::NarrowPasses;

@@ -4,10 +4,33 @@ use core::{marker::PhantomData, ops::Range};
 
 use microfuse_contract::kernels::signal as contract;
 
-use super::Pair;
+use super::{Pair, WidePair};
 use crate::kernels::{Checked, Kernel, fulfil, regions::keep_rolled};
 
-type Point = [i16; 2];
+/// A real and an imaginary part, or two samples.
+pub type Point = [i16; 2];
+
+/// The arithmetic of a back end, and the passes that it may have routines for.
+pub trait Passes {
+    /// What the other passes compute with.
+    type Pair: Pair;
+
+    /// Merges each four transforms, of as many points as there are `twiddles`, into one.
+    #[inline(always)]
+    fn fours<const INVERSE: bool>(z: &mut [Point], twiddles: &[[Point; 3]]) {
+        pass::<Self::Pair, 4, 3, INVERSE>(z, twiddles);
+    }
+
+    /// Turns bins 1 to `n − 1` of the packed points into those of the real signal.
+    #[inline(always)]
+    fn unpack(z: &mut [Point], factors: &[Point]) {
+        unpack::<Self::Pair>(z, factors);
+    }
+}
+
+impl Passes for WidePair {
+    type Pair = Self;
+}
 
 /// A transform whose first pass has the radix `FIRST`. Bit `r` of `LATER` is set if another has the
 /// radix `r`, so that only those are linked. See [`microfuse_contract::kernels::signal`].
@@ -19,10 +42,10 @@ pub struct Fft<P, const FIRST: usize, const LATER: u8, const INVERSE: bool> {
     order: &'static [u32],
     twiddles: &'static [Point],
     pair_factors: &'static [Point],
-    pair: PhantomData<P>,
+    passes: PhantomData<P>,
 }
 
-impl<P: Pair, const FIRST: usize, const LATER: u8, const INVERSE: bool>
+impl<P: Passes, const FIRST: usize, const LATER: u8, const INVERSE: bool>
     Fft<P, FIRST, LATER, INVERSE>
 {
     /// A row of the input has so many `numbers`.
@@ -36,20 +59,20 @@ impl<P: Pair, const FIRST: usize, const LATER: u8, const INVERSE: bool>
         let (first, later_passes) = contract::first_and_later(points).unwrap();
         assert!(first == FIRST && order.len() == points / if INVERSE { 2 } else { FIRST });
         let (twiddles, pair_factors) = twiddles.as_chunks().0.split_at(points - FIRST);
-        let (pairs, pair) = (numbers / 2, PhantomData);
-        let kernel = Self { points, pairs, later_passes, order, twiddles, pair_factors, pair };
+        let (pairs, passes) = (numbers / 2, PhantomData);
+        let kernel = Self { points, pairs, later_passes, order, twiddles, pair_factors, passes };
         Checked::new(kernel, scratch)
     }
 
     #[inline(always)]
     fn forward(&self, x: &[Point], y: &mut [Point]) -> Option<()> {
         let (last, z) = y.split_last_mut()?;
-        gathering_pass::<P, FIRST>(x, self.order, z.as_chunks_mut().0);
+        gathering_pass::<P::Pair, FIRST>(x, self.order, z.as_chunks_mut().0);
         self.finish(z)?;
         let (first, others) = z.split_first_mut()?;
-        let [re, im] = P::load(first).divided(2).store();
+        let [re, im] = P::Pair::load(first).divided(2).store();
         (*first, *last) = ([re.wrapping_add(im), 0], [re.wrapping_sub(im), 0]);
-        unpack::<P>(others, self.pair_factors);
+        P::unpack(others, self.pair_factors);
         Some(())
     }
 
@@ -57,13 +80,13 @@ impl<P: Pair, const FIRST: usize, const LATER: u8, const INVERSE: bool>
     fn inverse(&self, x: &[Point], y: &mut [Point]) -> Option<()> {
         let [[first, _], bins @ .., [last, _]] = x else { return None };
         let ends = [first.wrapping_add(*last), first.wrapping_sub(*last)];
-        *y.first_mut()? = P::load(&ends).divided(2).store();
+        *y.first_mut()? = P::Pair::load(&ends).divided(2).store();
         // Reversing digits commutes with counting down, so point `n − k` mirrors point `k − 1`.
         let mut mirror = y.len() - 1;
         let pairs = bins.iter().zip(bins.iter().rev());
         for ((low, high), (factor, &place)) in pairs.zip(self.pair_factors.iter().zip(self.order)) {
             keep_rolled();
-            let [even, odd] = untangle::<P>(low, high, factor);
+            let [even, odd] = untangle::<P::Pair>(low, high, factor);
             let [low, high] = even.cross(odd);
             *y.get_mut(place as usize)? = low.store();
             *y.get_mut(mirror)? = high.conjugate().store();
@@ -71,8 +94,8 @@ impl<P: Pair, const FIRST: usize, const LATER: u8, const INVERSE: bool>
         }
         for group in y.as_chunks_mut::<FIRST>().0 {
             keep_rolled();
-            let legs = each(|leg| P::load(&group[leg]).divided(FIRST));
-            store_all(butterfly::<P, FIRST, true>(legs), group);
+            let legs = each(|leg| P::Pair::load(&group[leg]).divided(FIRST));
+            store_all(butterfly::<P::Pair, FIRST, true>(legs), group);
         }
         self.finish(y)
     }
@@ -82,24 +105,29 @@ impl<P: Pair, const FIRST: usize, const LATER: u8, const INVERSE: bool>
     fn finish(&self, z: &mut [Point]) -> Option<()> {
         let (mut span, mut twiddles) = (FIRST, self.twiddles);
         macro_rules! passes {
-            ($($kind:literal: $radix:literal),*) => {$(
+            ($($kind:literal: $radix:literal => $pass:expr),*) => {$(
                 if const { LATER >> $radix & 1 != 0 } {
                     for _ in 0..self.later_passes[$kind] {
                         keep_rolled();
                         let own;
                         (own, twiddles) = twiddles.split_at_checked(span * ($radix - 1))?;
-                        pass::<P, $radix, { $radix - 1 }, INVERSE>(z, own.as_chunks().0);
+                        $pass(z, own.as_chunks().0);
                         span *= $radix;
                     }
                 }
             )*};
         }
-        passes!(0: 5, 1: 3, 2: 2, 3: 4);
+        passes!(
+            0: 5 => pass::<P::Pair, 5, 4, INVERSE>,
+            1: 3 => pass::<P::Pair, 3, 2, INVERSE>,
+            2: 2 => pass::<P::Pair, 2, 1, INVERSE>,
+            3: 4 => P::fours::<INVERSE>
+        );
         Some(())
     }
 }
 
-impl<P: Pair, const FIRST: usize, const LATER: u8, const INVERSE: bool> Kernel
+impl<P: Passes, const FIRST: usize, const LATER: u8, const INVERSE: bool> Kernel
     for Fft<P, FIRST, LATER, INVERSE>
 {
     type Reads<'a> = &'a [i16];
@@ -227,7 +255,6 @@ fn untangle<P: Pair>(low: &Point, high: &Point, factor: &Point) -> [P; 2] {
     [even, P::load(&odd.times(factor).store())]
 }
 
-/// Turns bins 1 to `n − 1` of the packed points into those of the real signal.
 #[inline(never)]
 fn unpack<P: Pair>(z: &mut [Point], factors: &[Point]) {
     // The middle bin is its own partner.

@@ -5,7 +5,7 @@ mod levels;
 mod pair;
 mod root;
 
-pub use fft::Fft;
+pub use fft::{Fft, Passes, Point};
 pub use levels::{FilterBank, Headroom};
 pub use pair::{Pair, WidePair};
 pub use root::NearestRoot;

@@ -27,11 +27,13 @@ macro_rules! leave {
 }
 
 mod depthwise;
+mod fft;
 mod finish;
 mod gemm;
 
 const THUMB2: bool = !cfg!(microfuse_target = "armv6m");
 
 pub(super) use depthwise::depthwise_s8_1x4;
+pub use fft::NarrowPasses;
 pub(super) use finish::finish;
 pub(super) use gemm::{gemm_u8_1xn, gemm_u8_2x4, spread};
