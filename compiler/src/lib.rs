@@ -34,6 +34,7 @@ mod wording;
 #[doc(hidden)]
 pub mod unstable;
 
+pub use api::MicroFrontEnd;
 pub use api::{
     Binary, Constant, DctNorm, DotDimensions, Element, Evaluator, FrontEnd, Graph, Intensity,
     Logarithm, MelNorm, MelScale, PadMode, Port, Preset, Quantization, Reduction, Triangles, Type,

@@ -9,6 +9,8 @@ mod conventions;
 mod evaluator;
 mod front_end;
 mod graph;
+mod micro;
+mod micro_tables;
 mod operations;
 mod queries;
 mod shapes;
@@ -26,5 +28,6 @@ pub use conventions::{
 };
 pub use evaluator::{Evaluator, run_with_layers};
 pub use graph::{Graph, Value};
+pub use micro::MicroFrontEnd;
 pub use operations::{Binary, DotDimensions, Reduction, Unary};
 pub use types::{Port, Quantization, Type};

@@ -3,6 +3,7 @@
 
 mod constants;
 mod filters;
+mod micro;
 mod presets;
 mod transforms;
 

@@ -111,6 +111,7 @@ impl Builder {
                     "`set_next` gives no value; make it a statement of its own",
                 ));
             }
+            _ if let Some(term) = self.micro_method(x, name, call)? => return Ok(term),
             _ if let Some(result) = self.spectral_method(x, name, call) => result?,
             _ if let Some(result) = self.of_elements(x, name) => {
                 arguments::<0>(call, "").and(result.at(call))?

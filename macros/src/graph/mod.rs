@@ -8,6 +8,7 @@ mod calls;
 mod indexing;
 mod literal;
 mod methods;
+mod micro;
 mod model;
 mod named;
 mod operators;
