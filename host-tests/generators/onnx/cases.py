@@ -9,6 +9,7 @@ import numpy as np
 import onnx
 import onnxruntime
 from numpy.typing import NDArray
+from onnx.reference import ReferenceEvaluator
 
 Array = NDArray[Any]
 # The tensors of one run, in the model's order.
@@ -56,6 +57,15 @@ def record(folder: Path, model: onnx.ModelProto, inputs: Sequence[Sample], **fac
     """Writes a case whose outputs are those of ONNX Runtime."""
     outputs = run(model, inputs)
     write(folder, model, inputs, outputs, {"oracle": ORACLE, **tolerance(outputs), **facts})
+
+
+def record_reference(folder: Path, model: onnx.ModelProto, inputs: Sequence[Sample]) -> None:
+    """Writes a case whose outputs are those of ONNX's reference evaluator."""
+    reference: Any = ReferenceEvaluator(model)
+    names = [port.name for port in model.graph.input]
+    outputs = [list(reference.run(None, dict(zip(names, x, strict=True)))) for x in inputs]
+    facts = {"oracle": f"onnx.reference {onnx.__version__}", **tolerance(outputs)}
+    write(folder, model, inputs, outputs, facts)
 
 
 def tolerance(outputs: Sequence[Sample]) -> dict[str, float]:

@@ -31,14 +31,19 @@ TYPES |= {T.UINT8, T.UINT16, T.UINT32, T.UINT64}
 
 # The inputs that decide a shape. Exporters write constants there, but the tests feed them.
 SHAPE_LIKE = {
+    "BlackmanWindow": [0],
     "CenterCropPad": [1],
     "Compress": [1],
     "ConstantOfShape": [0],
     "CumProd": [1],
     "CumSum": [1],
+    "DFT": [1, 2],
     "Dropout": [1, 2],
     "Expand": [1],
+    "HammingWindow": [0],
+    "HannWindow": [0],
     "Loop": [0, 1],
+    "MelWeightMatrix": [0, 1, 2, 3, 4],
     "OneHot": [1],
     "Pad": [1, 3],
     "Range": [0, 1, 2],
@@ -47,6 +52,7 @@ SHAPE_LIKE = {
     "Slice": [1, 2, 3, 4],
     "Split": [1],
     "Squeeze": [1],
+    "STFT": [1, 3],
     "Tile": [1],
     "TopK": [1],
     "Trilu": [1],

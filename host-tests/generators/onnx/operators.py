@@ -7,7 +7,6 @@ import cases
 import numpy as np
 import onnx
 from network import OPSET, Network
-from onnx.reference import ReferenceEvaluator
 
 T = onnx.TensorProto
 SMALL = np.arange(-9, 10, dtype=np.int32)
@@ -240,12 +239,7 @@ def main() -> None:
 
     # ONNX Runtime does not have these yet.
     net = Network()
-    model = net.model(newest(net))
-    reference: Any = ReferenceEvaluator(model)
-    names = [port.name for port in model.graph.input]
-    outputs = [list(reference.run(None, dict(zip(names, x, strict=True)))) for x in net.samples]
-    facts = {"oracle": f"onnx.reference {onnx.__version__}", **cases.tolerance(outputs)}
-    cases.write(folder / "newest", model, net.samples, outputs, facts)
+    cases.record_reference(folder / "newest", net.model(newest(net)), net.samples)
 
 
 if __name__ == "__main__":

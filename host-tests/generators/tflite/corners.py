@@ -8,6 +8,7 @@ import detection
 import layers
 import movement
 import signatures
+import spectra
 from ai_edge_litert import schema_py_generated as schema
 from audio import PartlyDefined
 from draw import Draw
@@ -129,4 +130,7 @@ CORNERS: dict[str, Callable[[Draw], Case]] = {
     "quantization_aware": quantization_aware,
     "large_custom_options": large_custom_options,
     "shared_variable": signatures.shared_variable,
+    "transforms": spectra.transforms,
+    "complex_operators": spectra.complex_operators,
+    "complex_control": spectra.complex_control,
 }

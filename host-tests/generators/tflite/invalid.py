@@ -35,6 +35,23 @@ def unsupported() -> Subgraph:
     return graph
 
 
+def complex_misuse() -> Subgraph:
+    """What TensorFlow computes on complex numbers, and TFLite does not."""
+    graph = Subgraph()
+    z = graph.input("complex64", [4])
+    for name in ("EXP", "FlexIRFFT", "GATHER"):
+        graph.operator(name, [z], [graph.tensor("complex64", [4])])
+    return graph
+
+
+def transform_of(length: int) -> Subgraph:
+    """RFFT2D of one row."""
+    graph = Subgraph()
+    inputs = [graph.input("f32", [1, 4]), graph.constant("i32", [1, length])]
+    graph.operator("RFFT2D", inputs, [graph.tensor("complex64", [1, 3])])
+    return graph
+
+
 def computed_size() -> Subgraph:
     """A shape that depends on the data."""
     graph = Subgraph()
@@ -143,6 +160,7 @@ def write(folder: Path) -> None:
     folder.mkdir(parents=True)
     builds = (healthy, unsupported, computed_size, computed_shape, out_of_order, two_rests)
     graphs = {build.__name__: build() for build in builds}
+    graphs["complex_misuse"], graphs["vast_transform"] = complex_misuse(), transform_of(1 << 30)
     graphs["half_quantised"] = sum_of(("i8", None), ("i8", Quantization(0.1)))
     graphs["mixed_types"] = sum_of(("i16", Quantization(0.1)), ("i8", Quantization(0.1)))
     files = {name: serialise([graph]) for name, graph in graphs.items()}

@@ -25,6 +25,7 @@ TYPES = {
     "u64": ("UINT64", "uint64"),
     "f16": ("FLOAT16", "float16"),
     "f32": ("FLOAT32", "float32"),
+    "complex64": ("COMPLEX64", "complex64"),
     "string": ("STRING", "uint8"),
     "resource": ("RESOURCE", "int32"),
 }

@@ -100,6 +100,8 @@ def draw_samples(random: np.random.Generator, inputs: Sequence[Tensor], count: i
 def _draw(random: np.random.Generator, tensor: Tensor, count: int) -> Array:
     shape = [count, *tensor.shape]
     values: Array
+    if tensor.ty == "complex64":
+        return random.uniform(-4, 4, [*shape, 2]).astype(np.float32).view(np.complex64)[..., 0]
     if tensor.ty == "f32":
         least, greatest = tensor.domain or (-4.0, 4.0)
         values = random.uniform(least, greatest, shape)
@@ -159,7 +161,8 @@ class Case:
         """Writes the case, with what `run` gave."""
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "model.tflite").write_bytes(self.model())
-        for side, runs in (("in", self.inputs), ("out", outputs)):
+        inputs, outputs = _as_pairs(self.inputs), _as_pairs(outputs)
+        for side, runs in (("in", inputs), ("out", outputs)):
             for number, column in enumerate(zip(*runs, strict=True)):
                 np.save(folder / f"{side}{number}.npy", np.stack(column))
         atol, rtol = (self.atol, 0.0) if self.atol is not None else _float_tolerance(outputs)
@@ -174,6 +177,13 @@ class Case:
         if self.options:
             facts["options"] = self.options
         (folder / "case.json").write_text(json.dumps(facts) + "\n")
+
+
+def _as_pairs(runs: Runs) -> Runs:
+    """With a last axis of 2 in place of complex numbers, as generated code has them."""
+    return [
+        [np.stack([x.real, x.imag], -1) if np.iscomplexobj(x) else x for x in run] for run in runs
+    ]
 
 
 def _float_tolerance(outputs: Runs) -> tuple[float, float]:

@@ -181,7 +181,7 @@ impl<'c, 'a> OperatorCall<'c, '_, 'a> {
     pub fn scalar_body(&mut self, arguments: &[Value]) -> Result<Arc<Graph>> {
         let [region] = self.regions()?;
         if self.operation.has_complex() {
-            return complex::body_on_parts(region, self.result_type()?.element);
+            return complex::body_on_parts(self);
         }
         let captured = self.captured(region)?;
         let captured: Option<Vec<_>> = captured.iter().map(|&x| self.as_copied(x)).into_list();

@@ -45,6 +45,11 @@ impl Subgraph<'_> {
             name: output.map_or("", TensorInfo::short_name).into(),
         }
     }
+
+    pub fn has_complex(&self, operator: &Operator) -> bool {
+        let mut tensors = operator.inputs.iter().flatten().chain(&operator.outputs);
+        tensors.any(|&tensor| self.tensors[tensor].ty.is_complex())
+    }
 }
 
 /// Names the subgraph in which `error` lies, unless it is the first, as most models have no other.

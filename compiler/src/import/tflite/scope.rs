@@ -5,7 +5,10 @@ use std::sync::Arc;
 use super::{
     call::OperatorCall,
     lowering::Lowering,
-    ops::Pieces,
+    ops::{
+        Pieces,
+        complex::{self, Rule},
+    },
     schema::{Operator, Subgraph},
     table::{self, Entry, Lower},
 };
@@ -88,15 +91,19 @@ impl<'a, 'b> Scope<'a, 'b> {
 
     fn lower(&mut self, graph: &mut Graph, operator: &'a Operator<'a>) -> Result<()> {
         self.lowering.count_operators(1, operator.inputs.len() + operator.outputs.len())?;
-        if self.lower_idiom(graph, operator)? {
+        let has_complex = self.subgraph.has_complex(operator);
+        if !has_complex && self.lower_idiom(graph, operator)? {
             return Ok(());
         }
         let Some(entry) = table::find(operator) else { bail!("this operator is not supported") };
-        let call = self.call_of(graph, operator, entry)?;
-        let results = match entry.lower {
-            Lower::One(lower) => vec![lower(graph, &call)?],
-            Lower::Many(lower) => lower(graph, &call)?,
-            Lower::Scoped(lower) => lower(graph, &call, self)?,
+        let mut call = self.call_of(graph, operator, entry)?;
+        let results = match (entry.lower, complex::rule(entry.name).filter(|_| has_complex)) {
+            (Lower::One(lower), Some(Rule::Linear)) => {
+                vec![complex::on_parts(graph, &mut call, lower)?]
+            }
+            (_, Some(Rule::Own(lower))) | (Lower::One(lower), _) => vec![lower(graph, &call)?],
+            (Lower::Many(lower), _) => lower(graph, &call)?,
+            (Lower::Scoped(lower), _) => lower(graph, &call, self)?,
         };
         let listed = operator.outputs.len();
         ensure!(

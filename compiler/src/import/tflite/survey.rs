@@ -1,6 +1,7 @@
 //! Finds every operator and type that cannot be compiled, before any is lowered.
 
 use super::{
+    ops::complex,
     schema::{Model, Operator, Subgraph},
     signature::Signature,
     table,
@@ -41,6 +42,10 @@ fn objection(subgraph: &Subgraph, operator: &Operator) -> Option<String> {
     if let Some(reason) = tensors.find_map(|&tensor| tensor_objection(&subgraph.tensors[tensor])) {
         return Some(reason);
     }
+    if subgraph.has_complex(operator) && complex::rule(entry.name).is_none() {
+        let advice = "apply it to `tf.abs`, or to `tf.math.real` and `tf.math.imag`";
+        return Some(format!("it does not take complex numbers; {advice}"));
+    }
     let ty = entry.data_type(subgraph, operator)?;
     let types = entry.types.replace(' ', ", ");
     (!entry.takes(ty)).then(|| format!("it takes {types}, not {ty}; change its type in the export"))
@@ -51,6 +56,10 @@ fn advice(operator: &Operator) -> &'static str {
         kind if operator.is_custom && kind.starts_with("FlexTensorList") => {
             "a Flex operator needs all of TensorFlow; give the recurrent model a fixed batch size, \
              and export without `SELECT_TF_OPS`"
+        }
+        kind if operator.is_custom && kind.starts_with("Flex") && kind.contains("FFT") => {
+            "TFLite has only the forward real transform; use `tf.signal.rfft` or `tf.signal.stft`, \
+             or export from JAX or PyTorch, whose other transforms compile"
         }
         kind if operator.is_custom && kind.starts_with("Flex") => {
             "a Flex operator needs all of TensorFlow; replace the layer, and export without \
@@ -86,9 +95,7 @@ fn tensor_objection(info: &TensorInfo) -> Option<String> {
         _ if info.ty.element().is_some() => return None,
         "string" => "turn text into numbers before the model",
         "variant" => "give the recurrent model a fixed batch size, so that it needs no tensor list",
-        "complex64" | "complex128" => {
-            "compute spectra before the model, or with `Signal*` operators"
-        }
+        "complex128" => "compute spectra in f32",
         _ => "export with f32, i8 or i16",
     };
     Some(format!("{info} has the type {ty}; {way_out}"))

@@ -66,7 +66,11 @@ impl Entry {
     }
 
     pub fn takes(&self, ty: &str) -> bool {
-        self.types.is_empty() || self.types.split(' ').any(|name| name == ty)
+        let is_listed = self.types.split(' ').any(|name| name == ty);
+        match ty {
+            "complex64" => self.name != "RFFT2D" && ops::complex::rule(self.name).is_some(),
+            _ => is_listed || self.types.is_empty(),
+        }
     }
 }
 

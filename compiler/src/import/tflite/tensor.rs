@@ -49,10 +49,15 @@ impl TensorType {
         matches!(self.name(), "f16" | "bf16" | "i4")
     }
 
+    /// Whether it is floats with a further axis in the graph, for the two parts of each number.
+    pub fn is_complex(self) -> bool {
+        self.name() == "complex64"
+    }
+
     /// The type that stands for it in the graph. A resource handle is a number.
     pub fn element(self) -> Option<ElementType> {
         match self.name() {
-            "f16" | "bf16" => Some(ElementType::F32),
+            "f16" | "bf16" | "complex64" => Some(ElementType::F32),
             "i4" => Some(ElementType::I8),
             "resource" => Some(ElementType::I32),
             name => ElementType::from_name(name),
@@ -92,12 +97,13 @@ impl TensorInfo<'_> {
         self.ty.element().ok_or_else(unsupported)
     }
 
-    /// The dimensions that the file stores.
+    /// The dimensions that the file stores, and then 2 if it is complex.
     pub fn dims(&self) -> Result<Vec<usize>> {
         let dims = self.shape.iter().map(|&size| usize::try_from(size));
-        let Ok(dims) = dims.into_list::<Result<Vec<_>, _>>() else {
+        let Ok(mut dims) = dims.into_list::<Result<Vec<_>, _>>() else {
             bail!("{self} has a negative dimension in its shape {:?}", self.shape)
         };
+        dims.extend(self.ty.is_complex().then_some(2));
         Type::new(self.element()?, dims.clone()).check_size().map_err(|error| error.at(self))?;
         Ok(dims)
     }

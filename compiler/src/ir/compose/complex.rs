@@ -13,6 +13,38 @@ impl Graph {
         self.concatenate(&parts, last)
     }
 
+    /// As [`complex`](Self::complex), where the same steps made `re` of real parts and `im` of
+    /// imaginary ones. If those steps only move elements, they move whole pairs instead.
+    pub fn rejoin(&mut self, re: Value, im: Value) -> Result<Value> {
+        let (mut op, mut operands) = (self.op(re).clone(), self.operands(re).to_vec());
+        let (others, dims) = (self.operands(im).to_vec(), [self.dims(re), &[2]].concat());
+        match &mut op {
+            // Here the two were parted.
+            Op::Slice(_)
+                if operands == others
+                    && self.op(re) != self.op(im)
+                    && self.ty(others[0]).count() == 2 * self.ty(re).count() =>
+            {
+                return self.reshape(operands[0], &dims);
+            }
+            op if op != self.op(im) => return self.complex(re, im),
+            Op::Reshape(sizes) | Op::Broadcast(sizes) => sizes.push(2),
+            Op::Transpose(order) => order.push(order.len()),
+            Op::Slice(axes) => axes.push(SliceAxis { start: 0, size: 2, stride: 1 }),
+            Op::Pad(axes)
+                if self
+                    .as_scalar(operands[1])
+                    .is_some_and(|it| Some(it) == self.as_scalar(others[1])) =>
+            {
+                axes.push(PadAxis::default());
+            }
+            Op::Reverse(_) | Op::Gather { .. } => {}
+            _ => return self.complex(re, im),
+        }
+        operands[0] = self.rejoin(operands[0], others[0])?;
+        self.add(op, &operands)
+    }
+
     /// `re + 0 i`
     pub fn complex_from_real(&mut self, re: Value) -> Result<Value> {
         let last = self.rank(re);

@@ -36,7 +36,9 @@ impl Graph {
         if axis >= rank {
             return Err(error!("{} has no axis {axis} to transform", self.ty(x)));
         }
-        if transform == Transform::Fft
+        if length == 1 && matches!(transform, Transform::Fft | Transform::Ifft) {
+            return self.resize_axis(x, axis, 1);
+        } else if transform == Transform::Fft
             && let Some(re) = self.as_real(x)
         {
             let re = self.remove_unit_dims(re, &[rank])?;

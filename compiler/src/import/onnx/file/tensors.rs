@@ -38,7 +38,7 @@ impl DataType {
             13 => return Ok(U64),
             8 => ("strings", "encode them as integers"),
             10 | 16 => ("16-bit floats", "export the model in float32"),
-            14 | 15 => ("complex numbers", "keep the two parts in real tensors"),
+            14 | 15 => ("complex numbers", "use floats with a last axis of 2, as `DFT` does"),
             17..=20 | 23 | 24 => ("floats of 8 bits or fewer", "quantise to int8"),
             21 | 22 | 25 | 26 => ("integers of fewer than 8 bits", "quantise to int8"),
             code => {

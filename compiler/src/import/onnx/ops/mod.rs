@@ -7,6 +7,7 @@ pub(super) mod casts;
 pub(super) mod control;
 pub(super) mod convolution;
 pub(super) mod einsum;
+pub(super) mod fourier;
 pub(super) mod generators;
 pub(super) mod indexing;
 pub(super) mod linear;

@@ -58,6 +58,14 @@ fn a_bad_node_is_named_with_its_fault() {
         (node("RMSNormalization", "x x", "y").attribute("stash_type", &[INT8]), "must be a float"),
         (wide_stride, "disagree on where `auto_pad` then puts the windows"),
         (node("Dropout", "x  two", "y"), "training mode"),
+        (node("DFT", "x", "y"), "give it a last axis of 1 if it is real"),
+        (node("DFT", "filter  two", "y"), "its axis cannot be the last"),
+        (node("DFT", "filter zero", "y"), "a Fourier transform cannot have 0 points"),
+        (node("STFT", "x two", "y"), "its signal must be `[batch, samples, 1 or 2]`"),
+        (node("STFT", "filter zero", "y"), "size and hop must be at least 1"),
+        (node("STFT", "filter two x", "y"), "a frame of 8 does not fit in 2 samples"),
+        (node("STFT", "filter two x two", "y"), "pad the window with zeros"),
+        (node("MelWeightMatrix", "two two two zero nan", "y"), "half the sample rate"),
     ] {
         let graph = graph(&[1, 2, 4], &[node])
             .with(5, floats("filter", &[1, 2, 1], &[1.0, 2.0]))

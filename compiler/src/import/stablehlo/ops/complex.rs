@@ -6,9 +6,14 @@ use super::Lowering;
 use crate::{
     Result,
     error::{bail, ensure},
-    import::stablehlo::{call::OperatorCall, syntax::Region},
-    ir::{BinaryOp::*, ElementType, Graph, Transform, Type, UnaryOp, Value},
+    import::stablehlo::{
+        call::OperatorCall,
+        syntax::{Operation, Region},
+    },
+    ir::{BinaryOp::*, Graph, Transform, Type, UnaryOp, Value},
 };
+
+const BY_PARTS: &str = "write it with the `real` and `imag` parts";
 
 /// How an operation comes to work on complex tensors.
 #[derive(Clone, Copy)]
@@ -30,9 +35,9 @@ pub(crate) fn rule(name: &str) -> Option<Rule> {
     Some(match name.split_once('.')?.1 {
         "add" | "subtract" | "negate" | "constant" | "complex" | "real" | "imag" | "fft" => Same,
         "call" | "composite" | "custom_call" | "case" | "if" | "while" => Same,
-        "optimization_barrier" | "get_dimension_size" | "concatenate" | "reverse" | "slice" => Same,
-        "reshape" | "transpose" | "broadcast_in_dim" => Same,
-        "dynamic_reshape" | "dynamic_broadcast_in_dim" => Same,
+        "optimization_barrier" | "get_dimension_size" | "concatenate" | "reverse" => Same,
+        "reshape" | "dynamic_reshape" | "broadcast_in_dim" | "dynamic_broadcast_in_dim" => Same,
+        "slice" | "transpose" => Linear,
         "pad" | "gather" | "scatter" | "reduce" | "reduce_window" | "dynamic_slice" => Linear,
         "dynamic_pad" | "dynamic_gather" | "dynamic_update_slice" | "real_dynamic_slice" => Linear,
         "dot" | "dot_general" | "convolution" | "dynamic_conv" => Bilinear,
@@ -57,8 +62,13 @@ pub(super) fn lower(call: &mut OperatorCall, usual: Lowering, rule: Rule) -> Res
     Ok(vec![match rule {
         Rule::Same => return usual.apply(call),
         Rule::Linear => {
-            let (re, im) = (on_parts(call, usual, [0, 0])?, on_parts(call, usual, [1, 1])?);
-            call.graph.complex(re, im)?
+            let scales = scales(call.operation);
+            if scales && call.graph.as_real(call.operands::<3>()?[2]).is_none() {
+                bail!("it can only multiply by real numbers; {BY_PARTS}");
+            }
+            let re = on_parts(call, usual, [0, 0])?;
+            let im = on_parts(call, usual, [1, usize::from(!scales)])?;
+            call.graph.rejoin(re, im)?
         }
         Rule::Bilinear => bilinear(call, usual)?,
         Rule::Unary(lowering) => lowering(call.graph, call.operands::<1>()?[0])?,
@@ -108,21 +118,34 @@ fn bilinear(call: &mut OperatorCall, usual: Lowering) -> Result<Value> {
     }
 }
 
-/// What `region` does to each part of two complex numbers: it must add them, or give the second.
-pub(crate) fn body_on_parts(region: &Region, element: ElementType) -> Result<Arc<Graph>> {
-    let adds = match (&region.arguments[..], &region.operations[..], region.returned()) {
-        ([_, second], [], [result]) if result.name == second.name => false,
-        ([a, b], [only], [result])
-            if only.name == "stablehlo.add"
-                && only.results == [(result.name, 1)]
-                && [a, b].iter().all(|it| only.operands.iter().any(|x| x.name == it.name)) =>
-        {
-            true
-        }
-        _ => bail!("its body can only add complex numbers; apply it to `real` and `imag` instead"),
+/// Whether `region` only applies the operation `name` to its two arguments.
+fn only_applies(region: &Region, name: &str) -> bool {
+    let ([a, b], [only], [result]) =
+        (&region.arguments[..], &region.operations[..], region.returned())
+    else {
+        return false;
     };
-    Graph::function(vec![Type::new(element, []); 2], |body, x| {
-        Ok(vec![if adds { body.binary(Add, x[0], x[1])? } else { x[1] }])
+    let is_read = |name| only.operands.iter().any(|operand| operand.name == name);
+    only.name == name && only.results == [(result.name, 1)] && is_read(a.name) && is_read(b.name)
+}
+
+/// Whether the operation is a scatter that multiplies.
+fn scales(operation: &Operation) -> bool {
+    operation.name == "stablehlo.scatter"
+        && operation.regions.iter().any(|region| only_applies(region, "stablehlo.multiply"))
+}
+
+/// What the operation's one region does to each part of two complex numbers.
+pub(crate) fn body_on_parts(call: &OperatorCall) -> Result<Arc<Graph>> {
+    let [region] = call.regions()?;
+    let op = match (&region.arguments[..], region.returned()) {
+        ([_, second], [result]) if result.name == second.name => None,
+        _ if only_applies(region, "stablehlo.add") => Some(Add),
+        _ if scales(call.operation) => Some(Mul),
+        _ => bail!("its body can only add complex numbers; {BY_PARTS}"),
+    };
+    Graph::function(vec![Type::new(call.result_type()?.element, []); 2], |body, x| {
+        Ok(vec![op.map_or(Ok(x[1]), |op| body.binary(op, x[0], x[1]))?])
     })
 }
 

@@ -43,8 +43,7 @@ pub(super) fn reshape(call: &mut OperatorCall) -> Result<Value> {
 
 pub(super) fn transpose(call: &mut OperatorCall) -> Result<Value> {
     let ([x], permutation) = (call.operands()?, call.sizes(&["permutation", "dims"])?);
-    let parts = permutation.len();
-    call.graph.transpose(x, &call.and_parts(permutation, parts))
+    call.graph.transpose(x, &permutation)
 }
 
 pub(super) fn reverse(call: &mut OperatorCall) -> Result<Value> {
@@ -91,8 +90,7 @@ pub(super) fn slice(call: &mut OperatorCall) -> Result<Value> {
     let [x] = call.operands()?;
     let (starts, limits) = (call.sizes(&["start_indices"])?, call.sizes(&["limit_indices"])?);
     let strides = call.steps(&["strides"], starts.len())?;
-    let (starts, limits) = (call.and_parts(starts, 0), call.and_parts(limits, 2));
-    strided(call.graph, x, &starts, &limits, &call.and_parts(strides, 1))
+    strided(call.graph, x, &starts, &limits, &strides)
 }
 
 fn strided(

@@ -64,6 +64,34 @@ fn one_error_lists_all_that_is_unsupported() {
 }
 
 #[test]
+fn what_complex_numbers_cannot_do_has_a_way_out() {
+    let z = "tensor<4xcomplex<f32>>";
+    let one = "tensor<complex<f32>>";
+    for (line, expected) in [
+        (format!("stablehlo.compare LT, %z, %z : ({z}, {z}) -> tensor<4xi1>"), "have no order"),
+        (
+            format!(
+                "stablehlo.reduce(%z init: %one) applies stablehlo.multiply across \
+                dimensions = [0] : ({z}, {one}) -> {one}"
+            ),
+            "can only add complex numbers",
+        ),
+        (format!("stablehlo.fft %z, type = FFT, length = [4, 4] : ({z}) -> {z}"), "1 to 1 lengths"),
+        (format!("stablehlo.fft %z, type = FFT, length = [0] : ({z}) -> {z}"), "have 0 points"),
+        (format!("stablehlo.fft %z, type = DCT, length = [4] : ({z}) -> {z}"), "none of FFT"),
+        (format!("stablehlo.fft %x, type = FFT, length = [4] : ({z}) -> {z}"), "is not complex"),
+        ("stablehlo.convert %x : (tensor<4xf32>) -> tensor<4xcomplex<f16>>".into(), "to float32"),
+    ] {
+        let text = around(&format!(
+            "%z = stablehlo.complex %x, %x : {z}
+%one = stablehlo.constant dense<(1.0, 0.0)> : {one}
+%0 = {line}"
+        ));
+        assert_refused(import(text), &["line 4, column 6", expected]);
+    }
+}
+
+#[test]
 fn mistakes_have_a_line_and_a_column() {
     for (body, expected) in [
         (

@@ -5,6 +5,7 @@ mod arithmetic;
 mod batching;
 mod circular_buffer;
 mod comparison;
+pub(super) mod complex;
 mod control;
 mod conversion;
 mod convolution;

@@ -22,6 +22,8 @@ fn every_operator_has_a_fixture_in_each_of_its_types() {
     }
     let wanted =
         table::entries().flat_map(|entry| entry.types.split(' ').map(|ty| (entry.name, ty)));
+    let complex = table::entries().filter(|entry| entry.takes("complex64"));
+    let wanted = wanted.chain(complex.map(|entry| (entry.name, "complex64")));
     let missing: Vec<_> = wanted.filter(|pair| !seen.contains(pair)).collect();
     assert!(missing.is_empty(), "no fixture has {missing:?}");
 }
@@ -41,7 +43,9 @@ fn the_documented_table_is_current() {
     let mut table = HEADING.to_owned();
     for entry in entries {
         let types = if entry.types.is_empty() { "any" } else { entry.types };
-        table += &format!("| `{}` | {types} | {} |\n", entry.name, entry.note);
+        let also_complex = entry.takes("complex64") && types != "complex64";
+        let complex = if also_complex { ", complex64" } else { "" };
+        table += &format!("| `{}` | {types}{complex} | {} |\n", entry.name, entry.note);
     }
     let path = cases::repository().join("docs/operators.md");
     let page = fs::read_to_string(&path).unwrap();
