@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use crate::{
     fixed_point::{Multiplier, Rounding},
-    ir::Spectrum,
+    ir::{Filter, Spectrum},
 };
 
 /// What a back end is asked to run.
@@ -16,6 +16,8 @@ pub(crate) enum Layer {
     ChannelSums(ChannelSums),
     Softmax(Softmax),
     Transform(Transform),
+    /// With the new samples in each row.
+    Filter(Filter, usize),
     Signal(super::Signal),
 }
 

@@ -76,6 +76,10 @@ pub(crate) fn kernel(
             let layer = Transform { points: length / 2, kind: TransformKind::Waveform };
             (Layer::Transform(layer), x.count() / (length + 2), Traversal::InPlace)
         }
+        Composite::Filter(layer) if x.element == F32 => {
+            let samples = x.dims()[1] + 1 - layer.taps.count() - layer.feedback.count();
+            (Layer::Filter(layer.clone(), samples), x.dims()[0], Traversal::InPlace)
+        }
         Composite::IntegerFft(_)
         | Composite::Headroom(_)
         | Composite::FilterBank(_)
@@ -88,6 +92,7 @@ pub(crate) fn kernel(
         | Composite::Dequantize(_)
         | Composite::Centre(_)
         | Composite::QuantizedMul(_)
+        | Composite::Filter(_)
         | Composite::Frames(_)
         | Composite::Fourier(_)
         | Composite::Spectrum(_)

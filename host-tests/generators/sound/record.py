@@ -103,6 +103,7 @@ def record_filters(x: Any) -> None:
     save("through_taps", scipy.signal.lfilter(taps, [1], signal))
     save("through_biquad", scipy.signal.lfilter(b, a, signal))
     save("through_sos", scipy.signal.sosfilt(sos, signal))
+    save("through_both", scipy.signal.lfilter(taps, a, signal))
     columns = signal.reshape(-1, 3)
     save("through_columns", scipy.signal.lfilter([1, 0.5], [2, -1, 0.5, 0.25], columns, axis=0))
     save("taps_on_columns", scipy.signal.lfilter(taps, [1], columns, axis=0))

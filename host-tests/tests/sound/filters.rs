@@ -40,6 +40,14 @@ cases! {
         let both = npy!("fixtures/sound/biquad.npy");
         x.lfilter(both[0], both[1])
     }
+    biquad_in_doubles = "through_biquad": |x: [64]| {
+        let both = npy!("fixtures/sound/biquad.npy");
+        (x as f64).lfilter(both[0], both[1]) as f32
+    }
+    many_taps_with_feedback = "through_both": |x: [12]| {
+        x.lfilter(npy!("fixtures/sound/taps.npy"), npy!("fixtures/sound/biquad.npy")[1])
+    }
+    gain_then_pre_emphasis = "emphasised": |x: [64]| { x.lfilter([3], [6]).lfilter([2, -1.94], [1]) }
     sections = "through_sos": |x: [128]| { x.sosfilt(npy!("fixtures/sound/sos.npy")) }
     sections_on_an_odd_block = "through_sos": |x: [3]| { x.sosfilt(npy!("fixtures/sound/sos.npy")) }
     three_poles_on_three_axes = "through_columns": |x: [32, 3]| {

@@ -7,7 +7,7 @@ use microfuse_harness::Element::{self, F32, I8, I16};
 
 use crate::{
     convolution::Convolution,
-    signal, spans, transforms,
+    filters, signal, spans, transforms,
     trial::{Trial, constant, samples},
     weightless,
     window::Window,
@@ -33,6 +33,7 @@ const KINDS: &[(&str, Maker)] = &[
     ("transform", transforms::any),
     ("spans", spans::banded),
     ("signal", signal::any),
+    ("filter", filters::any),
 ];
 
 fn any_convolution(random: &mut Rng) -> Convolution {

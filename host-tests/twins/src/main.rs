@@ -7,6 +7,7 @@
 
 mod catalogue;
 mod convolution;
+mod filters;
 mod signal;
 mod spans;
 mod transforms;

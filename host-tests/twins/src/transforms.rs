@@ -21,7 +21,7 @@ fn by_definition(points: &[Point], length: usize, count: usize, turn: f64) -> Ve
 }
 
 /// `layer` of inputs within ±1: noise, an impulse and silence. `gain` is about its largest result.
-fn trial(
+pub fn trial(
     random: &mut Rng,
     (name, layer): (String, String),
     shape: &[usize],

@@ -2,9 +2,6 @@
 
 use crate::{Result, error::error, ir::*, limits, list::IntoList};
 
-/// Up to this many taps, a sum of shifted products is one loop with its factors in registers.
-const MOST_UNROLLED_TAPS: usize = 8;
-
 impl Graph {
     /// `x` along `axis` through each of `sections`, which are SciPy's `[b, a]`, none of them empty.
     pub fn filter(&mut self, x: Value, axis: usize, sections: &[[&[f64]; 2]]) -> Result<Value> {
@@ -26,63 +23,31 @@ impl Graph {
         let dims = self.dims(moved).to_vec();
         let mut y = self.reshape(moved, &[self.ty(x).count() / dims[last], dims[last]])?;
         for [b, a] in sections {
-            let scaled = |all: &[f64]| all.iter().map(|it| it / a[0]).into_list::<Vec<_>>();
-            y = self.feed_forward(y, &scaled(b))?;
-            y = self.feed_back(y, &scaled(&a[1..]))?;
+            let mut taps: Vec<_> = b.iter().rev().map(|it| it / a[0]).into_list();
+            let feedback: Vec<_> = a[1..].iter().rev().map(|it| -it / a[0]).into_list();
+            if taps.len() > Filter::SHORT_TAPS && !feedback.is_empty() {
+                (y, taps) = (self.section(y, &taps, &[])?, vec![1.0]);
+            }
+            y = self.section(y, &taps, &feedback)?;
         }
         let y = self.reshape(y, &dims)?;
         self.move_axis(y, last, axis)
     }
 
-    /// A state of zeros, and where its next value goes.
-    fn history(&mut self, element: ElementType, dims: &[usize]) -> Result<(Value, usize)> {
-        let state = self.state(Tensor::filled(element, dims, 0)?)?;
-        self.next_states.push(state);
-        Ok((state, self.next_states.len() - 1))
-    }
-
-    /// `y[n] = Σ b[k] · x[n − k]` along the rows of `x`.
-    fn feed_forward(&mut self, x: Value, b: &[f64]) -> Result<Value> {
+    /// The rows of `x` through one [`Filter`], with a state for its history.
+    fn section(&mut self, x: Value, taps: &[f64], feedback: &[f64]) -> Result<Value> {
         let (element, rows, samples) = (self.element(x), self.dims(x)[0], self.dims(x)[1]);
-        let (order, mut signal) = (b.len() - 1, x);
-        if order > 0 {
-            let (before, next) = self.history(element, &[rows, order])?;
-            signal = self.concatenate(&[before, x], 1)?;
-            self.next_states[next] = self.slice_axis(signal, 1, samples, order)?;
-        }
-        if b.len() <= MOST_UNROLLED_TAPS {
-            return self.formula([signal], |[signal]| {
-                let term = |k: usize| signal.slice(1, order - k, samples) * b[k];
-                (1..=order).fold(term(0), |sum, k| sum + term(k))
-            });
-        }
-        let taps = Tensor::new(element, &[1, 1, b.len(), 1], b.iter().rev().copied())?;
-        let (taps, bias) = (self.constant(taps), self.constant(Tensor::vector(element, [0])));
-        let window = [WindowAxis::UNIT, WindowAxis { size: b.len(), ..WindowAxis::UNIT }];
-        let image = self.reshape(signal, &[1, rows, order + samples, 1])?;
-        let y =
-            self.add(Op::Conv(Conv { window, groups: 1, zero_point: 0 }), &[image, taps, bias])?;
-        self.reshape(y, &[rows, samples])
-    }
-
-    /// `y[n] = x[n] − Σ a[k] · y[n − 1 − k]` along the rows of `x`.
-    fn feed_back(&mut self, x: Value, a: &[f64]) -> Result<Value> {
-        if a.is_empty() {
-            return Ok(x);
-        }
-        let (element, rows, samples) = (self.element(x), self.dims(x)[0], self.dims(x)[1]);
-        let (mut carried, first) = (vec![x], self.next_states.len());
-        for _ in a {
-            carried.push(self.history(element, &[rows, 1])?.0);
-        }
-        let results = self.counted_loop(samples, &carried, &[], |body, trip, carried, _| {
-            let mut y = body.layer_at(carried[0], 1, trip)?;
-            for (&earlier, &factor) in carried[1..].iter().zip(a) {
-                y = body.formula([y, earlier], |[y, earlier]| y - earlier * factor)?;
-            }
-            Ok([&[body.with_layer_at(carried[0], 1, trip, y)?, y], &carried[1..a.len()]].concat())
-        })?;
-        self.next_states[first..].copy_from_slice(&results[1..]);
-        Ok(results[0])
+        let (delays, poles) = (taps.len() - 1, feedback.len());
+        let history = self.state(Tensor::filled(element, &[rows, poles + delays], 0)?)?;
+        let number = self.next_states.len();
+        // The graph stays whole if a later step fails.
+        self.next_states.push(history);
+        let [taps, feedback] = [taps, feedback].map(|all| Tensor::vector(element, all.to_vec()));
+        let signal = self.concatenate(&[history, x], 1)?;
+        let latest_samples = self.slice_axis(signal, 1, poles + samples, delays)?;
+        let y = self.add(Filter { taps, feedback }.into(), &[signal])?;
+        let latest_outputs = self.slice_axis(y, 1, samples, poles)?;
+        self.next_states[number] = self.concatenate(&[latest_outputs, latest_samples], 1)?;
+        self.slice_axis(y, 1, poles, samples)
     }
 }

@@ -5,6 +5,7 @@
 //! `select` puts it in the composite's place unless a back end has a kernel for the kind.
 
 mod arithmetic;
+mod filter;
 mod fourier;
 mod fractions;
 mod gelu;
@@ -19,8 +20,8 @@ mod spectra;
 use std::sync::Arc;
 
 pub(crate) use self::{
-    arithmetic::*, fourier::*, gelu::*, means::*, quantization::*, recurrent::*, softmax::*,
-    spectra::*,
+    arithmetic::*, filter::*, fourier::*, gelu::*, means::*, quantization::*, recurrent::*,
+    softmax::*, spectra::*,
 };
 pub(crate) use self::{integer_fft::*, levels::*};
 use super::{
@@ -137,6 +138,7 @@ kinds! {
     LstmCell = "lstm_cell",
     IntegerLstmCell = "integer_lstm_cell",
     GruCell = "gru_cell",
+    Filter = "filter",
     Frames = "frames",
     Fourier = "fourier",
     Spectrum = "spectrum",

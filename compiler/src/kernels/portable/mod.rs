@@ -2,6 +2,7 @@
 
 mod addition;
 mod convolution;
+mod filters;
 mod numbers;
 mod softmax;
 
@@ -29,6 +30,7 @@ impl Backend for Portable {
             Layer::Addition(layer) => Some(addition::offer(layer)),
             Layer::Softmax(layer) => softmax::offer(layer),
             Layer::Transform(layer) => fourier::offer(layer, Passes::Portable),
+            Layer::Filter(layer, samples) => filters::offer(layer, *samples),
             Layer::Signal(layer) => layer.portable_offer(),
             Layer::ChannelSums(layer) => Some(reductions::channel_sums(
                 "portable",

@@ -8,6 +8,7 @@
 mod arithmetic;
 mod convolution;
 mod elementwise;
+mod filters;
 pub mod fourier;
 mod pooling;
 pub mod signal;
@@ -18,6 +19,7 @@ mod walk;
 pub use arithmetic::{Arithmetic, Float, Int8, Int8Sums, Int16, Int16Wide, Requantization};
 pub use convolution::{Convolution, Depthwise};
 pub use elementwise::{Addition, ChannelSums, Scaling};
+pub use filters::{Recursion, Taps};
 pub use pooling::Pooling;
 pub use softmax::{FloatShares, Int8Shares, Int16Shares, Shares, Softmax};
 pub use spans::{Products, ScalarProducts, Spans};
