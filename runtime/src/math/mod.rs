@@ -2,6 +2,7 @@
 
 pub mod double;
 pub mod fast;
+mod logarithm;
 pub mod precise;
 mod remainder;
 mod trigonometry;

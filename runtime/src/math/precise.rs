@@ -3,11 +3,12 @@
 pub use libm::{
     acosf as acos, asinhf as asinh, atan2f as atan2, atanf as atan, atanhf as atanh, cbrtf as cbrt,
     ceilf as ceil, coshf as cosh, erfcf as erfc, erff as erf, expf as exp, expm1f as expm1,
-    floorf as floor, log1pf as log1p, logf as log, powf as pow, roundevenf as round_even,
-    roundf as round, sinhf as sinh, tanhf as tanh,
+    floorf as floor, log1pf as log1p, powf as pow, roundevenf as round_even, roundf as round,
+    sinhf as sinh, tanhf as tanh,
 };
 
 pub use super::{
+    logarithm::log,
     remainder::single as rem,
     trigonometry::single::{cos, sin, tan},
 };
