@@ -2,7 +2,7 @@
 
 use microfuse_contract::kernels::{Contract, fourier as contract};
 use proc_macro2::{Literal, TokenStream};
-use quote::quote;
+use quote::{format_ident, quote};
 
 use super::{Cost, Descriptor, Offer, Transform, TransformKind, Weights, tokens::array};
 use crate::ir::{Bin, root_of_unity};
@@ -11,10 +11,15 @@ use crate::ir::{Bin, root_of_unity};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Passes {
     Portable,
+    Dsp,
     Helium,
 }
 
 impl Passes {
+    fn name(self) -> &'static str {
+        ["portable", "dsp", "helium"][self as usize]
+    }
+
     /// Butterflies that are computed at once.
     fn lanes(self) -> usize {
         if self == Self::Helium { 2 } else { 1 }
@@ -23,7 +28,7 @@ impl Passes {
     /// First pass first. It has no twiddles, so it is best spent on the largest radix.
     fn radices(self, mut points: usize) -> Option<Vec<usize>> {
         let choices: &[usize] = match self {
-            Self::Portable => &[8, 5, 4, 3, 2],
+            Self::Portable | Self::Dsp => &[8, 5, 4, 3, 2],
             Self::Helium => (points.is_multiple_of(4) && points >= 8).then_some(&[4, 2, 3, 5])?,
         };
         let mut radices = Vec::new();
@@ -40,7 +45,8 @@ impl Passes {
     /// Of one butterfly, with its loads and stores, on a core with an FPU.
     fn cycles(self, radix: usize, has_twiddles: bool) -> usize {
         let [plain, twiddle] = match self {
-            Self::Portable => [[0, 0, 20, 35, 42, 72, 0, 0, 98][radix], 8],
+            Self::Portable => [[0, 0, 25, 40, 55, 85, 0, 0, 120][radix], 10],
+            Self::Dsp => [[0, 0, 20, 35, 42, 72, 0, 0, 98][radix], 8],
             Self::Helium => [[0, 0, 4, 8, 10, 22][radix], 2],
         };
         plain + usize::from(has_twiddles) * (radix - 1) * twiddle
@@ -48,8 +54,7 @@ impl Passes {
 }
 
 pub(super) fn offer(layer: &Transform, passes: Passes) -> Option<Offer> {
-    let (points, backend) =
-        (layer.points, if passes == Passes::Helium { "helium" } else { "portable" });
+    let (points, backend) = (layer.points, passes.name());
     (points <= contract::MOST_POINTS).then_some(())?;
     let plan = Plan { layer: layer.clone(), passes, radices: passes.radices(points)? };
     // Cycles for each point outside the passes.
@@ -81,10 +86,8 @@ struct Plan {
 impl Plan {
     fn emit(&self, weights: &mut Weights) -> Descriptor {
         let (points, number) = (self.layer.points, Literal::usize_unsuffixed);
-        let module = match self.passes {
-            Passes::Portable => quote!(rt::kernels::portable::fourier),
-            Passes::Helium => quote!(rt::kernels::helium::fourier),
-        };
+        let backend = format_ident!("{}", self.passes.name());
+        let module = quote!(rt::kernels::#backend::fourier);
         let (samples, window) = match &self.layer.kind {
             TransformKind::Spectrum { layer, .. } => (layer.size, layer.window.bytes()),
             _ => (2 * points, &[][..]),
@@ -144,7 +147,7 @@ impl Plan {
                 rest /= radix;
             }
             match self.passes {
-                Passes::Portable => order.push(place as u32),
+                Passes::Portable | Passes::Dsp => order.push(place as u32),
                 Passes::Helium => order.extend([2 * place as u32, 2 * place as u32 + 1]),
             }
         }

@@ -3,7 +3,7 @@
 use std::{ops::Range, rc::Rc};
 
 use microfuse_contract::kernels::{Contract, spans::CHUNK};
-use quote::quote;
+use quote::{format_ident, quote};
 
 use super::{
     Arithmetic, Convolution, Cost, Descriptor, Offer, portable,
@@ -18,25 +18,22 @@ pub(super) fn offer(layer: &Rc<Convolution>, target: Target) -> Option<Offer> {
     let is_plain = window.padding == [0; 2] && window.stride == [1; 2];
     (is_dense && is_plain && depth >= 2 * CHUNK && portable::is_supported(&layer.arithmetic))
         .then_some(())?;
-    let is_helium = target == Target::Helium { fpu: true };
-    let (name, spans, [chunk_cycles, span_cycles]) = match &layer.arithmetic {
-        Arithmetic::Float { filter, .. } if is_helium => {
-            ("helium::spans_f32", spans(filter, depth)?, [5, 25])
-        }
-        Arithmetic::Float { filter, .. } => {
-            ("portable::spans_f32", spans(filter, depth)?, [22, 35])
-        }
-        Arithmetic::Int8 { filter, .. } => ("portable::spans_s8", spans(filter, depth)?, [22, 60]),
-        Arithmetic::Int16 { filter, .. } => {
-            ("portable::spans_s16", spans(filter, depth)?, [26, 70])
-        }
+    let (backend, float_cycles) = match target {
+        Target::Helium { fpu: true } => ("helium", [5, 40]),
+        Target::Dsp { fpu: true } => ("dsp", [22, 35]),
+        _ => ("portable", [30, 40]),
+    };
+    let (backend, element, spans, [chunk_cycles, span_cycles]) = match &layer.arithmetic {
+        Arithmetic::Float { filter, .. } => (backend, "f32", spans(filter, depth)?, float_cycles),
+        Arithmetic::Int8 { filter, .. } => ("portable", "s8", spans(filter, depth)?, [22, 60]),
+        Arithmetic::Int16 { filter, .. } => ("portable", "s16", spans(filter, depth)?, [26, 70]),
     };
     let count: usize = spans.iter().map(Range::len).sum();
     (2 * count <= depth * spans.len()).then_some(())?;
     let tile = 15 + count / CHUNK * chunk_cycles + spans.len() * span_cycles;
     let cycles = Cost { call: 50, tile, width: window.output[1], ..Cost::default() }.cycles();
     Some(Offer::new(
-        name,
+        format!("{backend}::spans_{element}"),
         Contract::FREE,
         (layer.clone(), spans),
         cycles,
@@ -53,12 +50,9 @@ pub(super) fn offer(layer: &Rc<Convolution>, target: Target) -> Option<Offer> {
                 table.extend([span.start as u32, (span.len() / CHUNK) as u32]);
             }
             let table = weights.offsets(&table);
-            let products = match name.starts_with("helium") {
-                true => quote!(rt::kernels::helium::VectorProducts),
-                false => quote!(rt::kernels::portable::ScalarProducts),
-            };
+            let backend = format_ident!("{backend}");
             Descriptor::new(
-                quote!(portable::Spans<#ty, #products>),
+                quote!(portable::Spans<#ty, rt::kernels::#backend::SpanProducts>),
                 quote!(#depth, #table, #filter, #bias, #value),
             )
         },

@@ -17,7 +17,9 @@ use std::rc::Rc;
 use microfuse_contract::kernels::dsp as contract;
 
 use super::{
-    Arithmetic, Backend, Convolution, Cost, Descriptor, Layer, Offer, Pooling, reductions,
+    Arithmetic, Backend, Convolution, Cost, Descriptor, Layer, Offer, Pooling,
+    fourier::{self, Passes},
+    reductions,
 };
 use numbers::Numbers;
 
@@ -38,6 +40,7 @@ impl Backend for Dsp {
             },
             Layer::Pooling(layer) => pooling(layer),
             Layer::Addition(layer) => addition::offer(layer),
+            Layer::Transform(layer) if self.fpu => fourier::offer(layer, Passes::Dsp),
             Layer::Signal(layer) => layer.dsp_offer(),
             Layer::ChannelSums(layer) => {
                 let passes = layer.channels / 4 + layer.channels % 4;

@@ -16,12 +16,16 @@ mod fft;
 mod finish;
 #[cfg(microfuse_fpu)]
 mod float;
+#[cfg(microfuse_fpu)]
+pub mod fourier;
 mod gather;
 mod instructions;
 mod pair;
 mod pooling;
 mod runs;
 mod sliding;
+#[cfg(microfuse_fpu)]
+mod spans;
 mod taps;
 mod tile;
 
@@ -38,3 +42,5 @@ pub use pair::PackedPair;
 pub use pooling::{ChannelSums, Pooling};
 pub use runs::DepthwiseRuns;
 pub use sliding::SlidingConvolution;
+#[cfg(microfuse_fpu)]
+pub use spans::SpanProducts;

@@ -63,4 +63,4 @@ pub use convolution::Convolution;
 pub use depthwise::Depthwise;
 pub use float::FloatConvolution;
 pub use reduction::{ChannelSums, FloatDepthwise, Pooling};
-pub use spans::VectorProducts;
+pub use spans::SpanProducts;

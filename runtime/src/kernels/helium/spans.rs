@@ -5,9 +5,9 @@ use microfuse_contract::kernels::spans::CHUNK;
 use crate::kernels::portable::{Float, Products};
 
 /// A chunk of floats at a time.
-pub struct VectorProducts;
+pub struct SpanProducts;
 
-impl Products<Float> for VectorProducts {
+impl Products<Float> for SpanProducts {
     #[inline(always)]
     fn add(_: &Float, sum: f32, x: &[[f32; CHUNK]], w: &[[f32; CHUNK]]) -> f32 {
         let total: u32;

@@ -22,4 +22,4 @@ pub use elementwise::{Addition, ChannelSums, Scaling};
 pub use filters::{Recursion, Taps};
 pub use pooling::Pooling;
 pub use softmax::{FloatShares, Int8Shares, Int16Shares, Shares, Softmax};
-pub use spans::{Products, ScalarProducts, Spans};
+pub use spans::{Products, SpanProducts, Spans};

@@ -19,9 +19,9 @@ pub trait Products<A: Arithmetic> {
 }
 
 /// One product after another.
-pub struct ScalarProducts;
+pub struct SpanProducts;
 
-impl<A: Arithmetic> Products<A> for ScalarProducts {
+impl<A: Arithmetic> Products<A> for SpanProducts {
     #[inline(always)]
     fn add(
         arithmetic: &A,
