@@ -5,6 +5,7 @@ mod constants;
 mod filters;
 mod micro;
 mod presets;
+mod toolbox;
 mod transforms;
 
 use std::fs::File;
