@@ -66,12 +66,26 @@ def transformer() -> nn.Module:
     return Module(lambda x, layer: layer(x, mask).mean(1), layer)
 
 
+def sound() -> nn.Module:
+    window = torch.hann_window(12)
+
+    def features(x: Tensor) -> Tensor:
+        centred = torch.stft(x, 16, 10, 12, window, return_complex=True).abs()
+        bins = torch.fft.rfft(x.unfold(-1, 12, 14) * window)
+        gated = torch.fft.irfft(bins * torch.sigmoid(bins.abs()))
+        both_sides = torch.view_as_real(torch.fft.fft(x[:, :6], norm="ortho"))
+        return torch.cat([part.flatten() for part in (centred, gated, both_sides)])
+
+    return Module(features)
+
+
 MODULES = [
     (cnn, [3, 9, 9]),
     (unet, [2, 6, 6]),
     (temporal, [3, 10]),
     (recurrent, [5, 3]),
     (transformer, [5, 8]),
+    (sound, [40]),
 ]
 
 EXPORTERS: dict[str, dict[str, Any]] = {
@@ -106,6 +120,9 @@ def main() -> None:
         outputs = [[module(sample).detach().numpy()] for sample in samples]
         facts = {"oracle": f"torch {torch.__version__}", **cases.tolerance(outputs)}
         for exporter, options in EXPORTERS.items():
+            # The older exporter has no complex numbers.
+            if (build, exporter) == (sound, "script"):
+                continue
             folder = cases.FIXTURES / "pytorch" / f"{build.__name__}_{exporter}"
             cases.write(folder, export(module, samples[0], options), inputs, outputs, facts)
 

@@ -36,6 +36,7 @@ def complex_maths(a: Array, b: Array, x: Array) -> Any:
     values = [a + b, a - b, a * b, a / b, -a, a.conj(), jnp.square(a), a**3, a**b, jnp.exp(a)]
     values += [jnp.log(b), jnp.sqrt(a), jnp.sign(a), jnp.where(a.real > 0, a, b), b / (b * 1e25)]
     values += [b[:4] * x, b[:4] / (abs(x) + 1), jnp.exp(1j * x), lax.iota(COMPLEX, 3) * (1 + 2j)]
+    values += [a * a.conj(), b.conj() * a]
     tests = flat(a == a.real, a != a.conj(), a < b)
     return flat(*values), flat(abs(a), jnp.angle(b), a.astype(np.float32)), tests
 

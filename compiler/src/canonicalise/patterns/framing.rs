@@ -1,6 +1,6 @@
 //! Tables of indices that are only addressing: frames of a signal, and padding taken from its ends.
 
-use super::{Rewriter, movement::whole};
+use super::{Rewriter, movement::whole, reshapes::beneath_reshapes};
 use crate::{ir::*, list::IntoList};
 
 /// A signal and the padding at each of its ends.
@@ -50,6 +50,49 @@ pub(super) fn raise_frames(r: &mut Rewriter, value: Value) -> Option<Value> {
     }
     let signals = r.emit(Op::Slice(vec![whole(outer), span]), &[signals])?;
     let frames = r.emit(Frames { size: size * cell, hop: hop * cell }.into(), &[signals])?;
+    r.reshape_like(frames, value)
+}
+
+/// Whether `value` holds the identity matrix of this `size`, or the formula of JAX's `eye`.
+fn is_identity(r: &Rewriter, value: Value, size: usize) -> bool {
+    if let Some(matrix) = r.as_constant(value) {
+        return (0..size * size).all(|n| matrix.get(n).float() == f64::from(n % (size + 1) == 0));
+    }
+    let flags = beneath_reshapes(r, value);
+    let (Op::Convert(_), &[flags]) = (r.op(flags), r.operands(flags)) else { return false };
+    let flags = beneath_reshapes(r, flags);
+    let (Op::Binary(BinaryOp::Eq), &[a, b]) = (r.op(flags), r.operands(flags)) else {
+        return false;
+    };
+    let counts = |it| {
+        matches!(r.op(it), Op::Iota { .. }) && r.dims(it) == [size; 2] && r.element(it).size() >= 4
+    };
+    counts(a) && counts(b) && r.op(a) != r.op(b)
+}
+
+/// A convolution along one channel, where filter `n` picks tap `n` → `frames`. It drops the
+/// products with zero, which would spread an infinite sample over its frame as NaN.
+pub(super) fn raise_patches(r: &mut Rewriter, value: Value) -> Option<Value> {
+    let (&Op::Conv(Conv { window, .. }), &[x, filter, bias]) = (r.op(value), r.operands(value))
+    else {
+        return None;
+    };
+    let (samples, along) = match (r.dims(x), window) {
+        (&[_, samples, 1, 1], [along, other]) | (&[_, _, samples, 1], [other, along])
+            if other == WindowAxis::UNIT && along.size > 1 =>
+        {
+            (samples, along)
+        }
+        _ => return None,
+    };
+    let WindowAxis { size, stride: hop, dilation: 1, low, high } = along else { return None };
+    let is_plain = r.element(x).is_float() && r.as_constant(bias)?.splat()?.float() == 0.0;
+    (is_plain && r.dims(filter)[0] == size && is_identity(r, filter, size)).then_some(())?;
+    let signals = r.reshape(x, &[r.ty(x).count().checked_div(samples)?, samples])?;
+    let zero = r.constant(Tensor::scalar(r.element(x), 0))?;
+    let padding = vec![PadAxis::default(), PadAxis { low, high, interior: 0 }];
+    let signals = r.emit(Op::Pad(padding), &[signals, zero])?;
+    let frames = r.emit(Frames { size, hop }.into(), &[signals])?;
     r.reshape_like(frames, value)
 }
 

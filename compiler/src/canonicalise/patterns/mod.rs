@@ -100,6 +100,7 @@ groups! {
     ];
     RAISE_REDUCE = [One(raising::raise_byte_sum), One(spectra::into_last_pass)];
     RAISE_GATHER = [One(framing::raise_frames)];
+    RAISE_CONV = [One(framing::raise_patches)];
     COMPOSITE = [One(transposes::sink_through_composite), One(spectra::into_first_pass)];
     UNARY = [One(algebra::repeated_unary), One(spectra::into_last_pass)];
     BINARY = [
@@ -112,6 +113,7 @@ groups! {
         One(algebra::merge_constants),
         One(weights::add_into_bias),
         One(weights::scale_into_weights),
+        One(spectra::scale_into_window),
     ];
     SELECT = [One(algebra::known_select)];
     REQUIRE = [One(algebra::proved_requirement)];
@@ -212,6 +214,7 @@ pub(super) fn candidates(r: &Rewriter, value: Value) -> [&'static [Pattern]; 6] 
         Op::Binary(_) => RAISE_BINARY,
         Op::Reduce { .. } => RAISE_REDUCE,
         Op::Gather { .. } => RAISE_GATHER,
+        Op::Conv(_) => RAISE_CONV,
         _ => &[],
     };
     let bound = !facts.unbound;

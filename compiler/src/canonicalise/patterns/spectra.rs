@@ -67,19 +67,35 @@ pub(super) fn into_first_pass(r: &mut Rewriter, value: Value) -> Option<Value> {
         }
         Op::Binary(Mul) => {
             let factors;
-            (factors, x) = r.split_operands(owned(r, frames, 1)?, |it| r.is_constant(it))?;
-            let (factors, had_window) = (r.as_constant(factors)?, spectrum.window.count() > 0);
+            (factors, x) =
+                r.split_operands(owned(r, frames, 1)?, |it| r.facts(it).fixed.is_some())?;
+            let (count, had_window) = (r.ty(factors).count(), spectrum.window.count() > 0);
             // One number is not worth a table.
-            let is_window = factors.dims().last() == Some(&size) && factors.count() == size;
-            let fits = is_window || (had_window && factors.count() == 1);
+            let is_window = r.dims(factors).last() == Some(&size) && count == size;
+            let fits = is_window || (had_window && count == 1);
             (fits && r.dims(x) == r.dims(source)).then_some(())?;
+            // JAX leaves the formula of a window in the model.
+            let factors = r.as_constant(factors).cloned().or_else(|| r.evaluate(factors))?;
             let old = |n| if had_window { spectrum.window.get(n).float() } else { 1.0 };
-            let window = (0..size).map(|n| old(n) * factors.get(n % factors.count()).float());
+            let window = (0..size).map(|n| old(n) * factors.get(n % count).float());
             spectrum.window = Tensor::vector(factors.element(), window);
         }
         _ => return None,
     }
     replace(r, value, spectrum, x, value)
+}
+
+/// One number times the complex bins of a windowed spectrum → that number in the window, which rounds.
+pub(super) fn scale_into_window(r: &mut Rewriter, value: Value) -> Option<Value> {
+    let (op @ (Mul | Div), bins, number) = as_binary(r, value)? else { return None };
+    let (number, bins) = (r.as_scalar(number)?.float(), owned(r, bins, 1)?);
+    let (mut spectrum, x) = as_spectrum(r, bins)?;
+    let factor = if op == Mul { number } else { 1.0 / number };
+    let has_window = spectrum.window.count() > 0;
+    (spectrum.each == Bin::Complex && has_window && (factor as f32).is_normal()).then_some(())?;
+    let window = spectrum.window.scalars().map(|it| it.float() * factor);
+    spectrum.window = Tensor::vector(r.element(x), window);
+    replace(r, bins, spectrum, x, value)
 }
 
 /// What `value` is the square of, if nothing else needs it or its square.

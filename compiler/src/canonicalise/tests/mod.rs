@@ -17,7 +17,8 @@ const OTHER_REWRITES: [&str; 3] = ["sharing", "unread_results", "dead_channels"]
 
 /// These change the order in which floats are rounded, or skip products with zero, so they get only
 /// small, exact numbers.
-const REASSOCIATING: [&str; 3] = ["add_into_bias", "scale_into_weights", "unread_bins"];
+const REASSOCIATING: [&str; 5] =
+    ["add_into_bias", "scale_into_weights", "unread_bins", "raise_patches", "scale_into_window"];
 
 /// These round as the composite does, which is within a few steps of what was spelled out.
 const REROUNDING: [&str; 2] = ["raise_layer_norm", "raise_gelu"];

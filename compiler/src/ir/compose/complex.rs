@@ -98,6 +98,26 @@ impl Graph {
         self.binary(BinaryOp::Mul, z, signs)
     }
 
+    /// What `value` is the [`conjugate`](Self::conjugate) of.
+    fn as_conjugate(&self, value: Value) -> Option<Value> {
+        let (Op::Binary(BinaryOp::Mul), &[z, signs]) = (self.op(value), self.operands(value))
+        else {
+            return None;
+        };
+        (*self.as_constant(signs)? == Tensor::vector(self.element(z), [1, -1])).then_some(z)
+    }
+
+    /// What `value` is this [part](Self::complex_part) of.
+    pub fn as_part(&self, value: Value, part: usize) -> Option<Value> {
+        let (Op::Reshape(_), &[slice]) = (self.op(value), self.operands(value)) else {
+            return None;
+        };
+        let (Op::Slice(axes), &[z]) = (self.op(slice), self.operands(slice)) else { return None };
+        let is_part = self.dims(z) == [self.dims(value), &[2]].concat()
+            && *axes.last()? == SliceAxis { start: part, size: 1, stride: 1 };
+        is_part.then_some(z)
+    }
+
     /// `z` with its parts exchanged, which is `i` times its conjugate.
     pub fn swap_parts(&mut self, z: Value) -> Result<Value> {
         self.add(Op::Reverse(vec![self.parts_axis(z)?]), &[z])
@@ -107,7 +127,10 @@ impl Graph {
     pub fn complex_product(&mut self, a: Value, b: Value) -> Result<Value> {
         let last = self.parts_axis(b)?;
         for (z, factor) in [(a, b), (b, a)] {
-            if let Some(factor) = self.as_real(factor) {
+            if self.as_conjugate(factor) == Some(z) {
+                let power = self.power(z)?;
+                return self.complex_from_real(power);
+            } else if let Some(factor) = self.as_real(factor) {
                 return self.binary(BinaryOp::Mul, z, factor);
             }
         }

@@ -10,7 +10,7 @@ use crate::{
         call::OperatorCall,
         syntax::{Operation, Region},
     },
-    ir::{BinaryOp::*, Graph, Transform, Type, UnaryOp, Value},
+    ir::{BinaryOp::*, Graph, Op, Transform, Type, UnaryOp, Value},
 };
 
 const BY_PARTS: &str = "write it with the `real` and `imag` parts";
@@ -171,8 +171,14 @@ pub(super) fn fft(call: &mut OperatorCall) -> Result<Value> {
 }
 
 pub(super) fn from_parts(call: &mut OperatorCall) -> Result<Value> {
-    let [re, im] = call.operands()?;
-    call.graph.complex(re, im)
+    let ([re, im], graph) = (call.operands()?, &mut *call.graph);
+    // This is how JAX spells a conjugate, whose product with `z` is then seen to be a power.
+    if let (Some(z), Op::Unary(UnaryOp::Neg)) = (graph.as_part(re, 0), graph.op(im))
+        && graph.as_part(graph.operands(im)[0], 1) == Some(z)
+    {
+        return graph.conjugate(z);
+    }
+    graph.complex(re, im)
 }
 
 /// A real tensor has parts too.
