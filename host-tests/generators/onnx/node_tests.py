@@ -19,11 +19,16 @@ import numpy as np
 import onnx
 from onnx.backend.test.case.node import collect_testcases
 from onnx.backend.test.case.test_case import TestCase
+from onnx.reference import ReferenceEvaluator
 
 ROOT = Path(__file__).resolve().parents[3]
 WORK = ROOT / "target" / "onnx-node-tests"
 
 LEAST_PASSED = 800
+
+# These expect 1.9e-7, from rounding in float32, where the answer is 0 and the tolerance 1e-7.
+# Their outputs are worked out again by ONNX's reference evaluator, in float64.
+RECOMPUTED = ("test_dft_inverse", "test_dft_inverse_opset19")
 
 T = onnx.TensorProto
 TYPES = {T.BOOL, T.FLOAT, T.DOUBLE, T.INT8, T.INT16, T.INT32, T.INT64}
@@ -83,10 +88,20 @@ def as_array(tensor: Any) -> cases.Array:
     return np.asarray(onnx.numpy_helper.to_array(tensor) if is_proto else tensor)
 
 
+def in_float64(model: onnx.ModelProto, given: Any) -> list[cases.Array]:
+    """The float32 outputs of `model`, with no rounding to float32 before the last."""
+    arrays = [x.astype(np.float64) if x.dtype.kind == "f" else x for x in map(as_array, given)]
+    feeds = {port.name: x for port, x in zip(model.graph.input, arrays, strict=True)}
+    reference: Any = ReferenceEvaluator(model)
+    return [output.astype(np.float32) for output in reference.run(None, feeds)]
+
+
 def write(test: TestCase, bind_weights: bool) -> None:
     assert test.model is not None and test.data_sets is not None
     model = copy.deepcopy(test.model)
     ((given, expected),) = test.data_sets
+    if test.name in RECOMPUTED:
+        expected = in_float64(test.model, given)
     bound = shape_like(model.graph)
     inputs = []
     for number, (port, tensor) in enumerate(zip(model.graph.input, given, strict=True)):
@@ -136,7 +151,8 @@ def main() -> int:
     passed, refused, wrong = (len(verdicts[kind]) for kind in ("passed", "refused", "wrong"))
     print(
         f"onnx {onnx.__version__}: {passed} passed, {refused} refused, {wrong} wrong;",
-        f"{len(tests) - len(chosen)} skipped for the types of their inputs or outputs",
+        f"{len(tests) - len(chosen)} skipped for the types of their inputs or outputs;",
+        f"{len(RECOMPUTED)} had their expected outputs recomputed in float64",
     )
     if wrong or passed < LEAST_PASSED:
         return 1

@@ -1,7 +1,6 @@
 """Writes fixtures/onnx/operators: each operator at least once, grouped by family."""
 
 from collections.abc import Callable
-from typing import Any
 
 import cases
 import numpy as np
