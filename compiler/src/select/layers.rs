@@ -93,6 +93,7 @@ pub(crate) fn kernel(
         | Composite::Centre(_)
         | Composite::QuantizedMul(_)
         | Composite::Filter(_)
+        | Composite::Magnitude(_)
         | Composite::Frames(_)
         | Composite::Fourier(_)
         | Composite::Spectrum(_)

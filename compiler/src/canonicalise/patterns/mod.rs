@@ -101,7 +101,7 @@ groups! {
     RAISE_REDUCE = [One(raising::raise_byte_sum), One(spectra::into_last_pass)];
     RAISE_GATHER = [One(framing::raise_frames)];
     RAISE_CONV = [One(framing::raise_patches)];
-    COMPOSITE = [One(transposes::sink_through_composite), One(spectra::into_first_pass)];
+    COMPOSITE = [One(transposes::sink_through_composite), One(spectra::into_first_pass), One(spectra::into_last_pass)];
     UNARY = [One(algebra::repeated_unary), One(spectra::into_last_pass)];
     BINARY = [
         One(algebra::constant_to_the_right),

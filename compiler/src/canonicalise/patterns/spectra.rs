@@ -114,10 +114,15 @@ fn squared_part(r: &Rewriter, value: Value) -> Option<(Value, usize)> {
 }
 
 /// `re² + im²` of a spectrum, the root of that, or the square of the root → a spectrum that gives it.
-/// The last of these skips two roundings.
+/// The last of these skips two roundings, and a `magnitude` loses its range beyond 10^±19.
 pub(super) fn into_last_pass(r: &mut Rewriter, value: Value) -> Option<Value> {
     let (bins, was, each) = match (r.op(value), r.operands(value)) {
         (Op::Unary(UnaryOp::Sqrt), &[x]) => (owned(r, x, 1)?, Bin::Power, Bin::Magnitude),
+        (Op::Composite(layer), &[z]) => {
+            let axes = [r.rank(z).checked_sub(1)?];
+            (**layer == Composite::Magnitude(Magnitude { axes })).then_some(())?;
+            (owned(r, z, 1)?, Bin::Complex, Bin::Magnitude)
+        }
         (Op::Binary(Mul), &[a, b]) if a == b => (owned(r, a, 2)?, Bin::Magnitude, Bin::Power),
         (Op::Reduce { op: Add, axes }, &[x]) => {
             (r.dims(x).last() == Some(&2) && *axes == [r.rank(x) - 1]).then_some(())?;

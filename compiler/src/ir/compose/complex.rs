@@ -164,10 +164,8 @@ impl Graph {
         self.reduce(BinaryOp::Add, squares, &[last])
     }
 
-    /// The root of the [`power`](Self::power), so infinite where that is.
     pub fn magnitude(&mut self, z: Value) -> Result<Value> {
-        let power = self.power(z)?;
-        self.unary(UnaryOp::Sqrt, power)
+        self.add(Magnitude { axes: [self.parts_axis(z)?] }.into(), &[z])
     }
 
     /// The last axis of `z`, which must be complex.

@@ -11,6 +11,7 @@ mod fractions;
 mod gelu;
 mod integer_fft;
 mod levels;
+mod magnitude;
 mod means;
 mod quantization;
 mod recurrent;
@@ -20,8 +21,8 @@ mod spectra;
 use std::sync::Arc;
 
 pub(crate) use self::{
-    arithmetic::*, filter::*, fourier::*, gelu::*, means::*, quantization::*, recurrent::*,
-    softmax::*, spectra::*,
+    arithmetic::*, filter::*, fourier::*, gelu::*, magnitude::*, means::*, quantization::*,
+    recurrent::*, softmax::*, spectra::*,
 };
 pub(crate) use self::{integer_fft::*, levels::*};
 use super::{
@@ -140,6 +141,7 @@ kinds! {
     GruCell = "gru_cell",
     Filter = "filter",
     Frames = "frames",
+    Magnitude = "magnitude",
     Fourier = "fourier",
     Spectrum = "spectrum",
     Waveform = "waveform",

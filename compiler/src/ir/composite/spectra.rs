@@ -59,7 +59,7 @@ named_enum! {
         Complex = "complex",
         /// `re² + im²`
         Power = "power",
-        /// The root of the power.
+        /// The root of the power, so infinite where that is.
         Magnitude = "magnitude",
     }
 }
@@ -117,7 +117,7 @@ impl Definition for Spectrum {
         let y = match self.each {
             Bin::Complex => z,
             Bin::Power => graph.power(z)?,
-            Bin::Magnitude => graph.magnitude(z)?,
+            Bin::Magnitude => graph.power(z).and_then(|power| graph.unary(UnaryOp::Sqrt, power))?,
         };
         Ok(vec![graph.reshape(y, &[&dims[..dims.len() - 1], &graph.dims(y)[1..]].concat())?])
     }

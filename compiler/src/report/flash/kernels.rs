@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Bill, Core, helpers, prices};
 use crate::{
-    ir::{ElementType, Op},
+    ir::{Composite, ElementType, Op},
     lower::{Computed, Job, nest::unrolls},
 };
 
@@ -28,7 +28,10 @@ pub(super) fn count(name: &str, callers: &Callers, core: Core, bill: &mut Bill) 
     bill.add(family, "variant", callers.len() - 1);
     for jobs in callers.values() {
         bill.add(family, "layer", jobs.len());
-        if let [Job { result: Some(result), .. }] = jobs[..] {
+        if let Some(points) = jobs[0].result.as_ref().and_then(transformed_points) {
+            // The code of a pass grows with the logarithm of its radix.
+            bill.add(family, "alone", points.ilog2() as usize + 1);
+        } else if let [Job { result: Some(result), .. }] = jobs[..] {
             let lanes = name.rsplit('x').next().and_then(|lanes| lanes.parse().ok());
             bill.add(family, "alone", unrolled_steps(result, lanes.unwrap_or(1)));
         } else {
@@ -48,6 +51,17 @@ pub(super) fn count(name: &str, callers: &Callers, core: Core, bill: &mut Bill) 
     }
     if name.contains("mean") && !core.has_divide {
         bill.link("32-bit division", super::ANY);
+    }
+}
+
+/// The complex points of a Fourier transform in floats.
+fn transformed_points(Computed { graph, value }: &Computed) -> Option<usize> {
+    let Op::Composite(layer) = graph.op(*value) else { return None };
+    match &**layer {
+        Composite::Fourier(_) => graph.dims(*value).iter().rev().nth(1).copied(),
+        Composite::Spectrum(layer) => Some(layer.length / 2),
+        Composite::Waveform(layer) => Some(layer.length / 2),
+        _ => None,
     }
 }
 
