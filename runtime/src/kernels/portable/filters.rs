@@ -72,6 +72,8 @@ impl<const TAPS: usize, const POLES: usize> Kernel for Recursion<TAPS, POLES> {
 const OUTPUTS: usize = 8;
 const CHUNK: usize = 4;
 
+type Operands<'a> = (&'a [ReadCell<f32>], &'a [Cell<f32>]);
+
 /// A filter of any length without feedback.
 pub struct Taps {
     samples: usize,
@@ -91,7 +93,7 @@ impl Taps {
         &self,
         x: &'a [ReadCell<f32>],
         y: &'a [Cell<f32>],
-    ) -> Option<(&'a [ReadCell<f32>], &'a [Cell<f32>])> {
+    ) -> Option<Operands<'a>> {
         let ((chunks, last_taps), (blocks, last_y)) =
             (self.taps.as_chunks::<CHUNK>(), y.as_chunks::<N>());
         let mut x = x;
