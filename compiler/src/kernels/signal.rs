@@ -48,7 +48,9 @@ impl Signal {
                 if self.element == ElementType::I16 =>
             {
                 contract::transform(length / 2, self.length)?;
-                ("fft_s16", 4 * length * length.ilog2() as usize)
+                // Radices 3 and 5 take more code, which the estimate of flash tells by the name.
+                let name = if length.is_power_of_two() { "fft_s16" } else { "fft_s16_mixed" };
+                (name, 4 * length * length.ilog2() as usize)
             }
             Composite::Headroom(_) => ("headroom_s16", 3 * self.length),
             _ => return None,

@@ -194,7 +194,7 @@ fn pass<P: Pair, const RADIX: usize, const TWIDDLED: usize, const INVERSE: bool>
     twiddles: &[[Point; TWIDDLED]],
 ) {
     let span = twiddles.len();
-    while span > 0 {
+    while (1..=z.len()).contains(&span) {
         let mut parts: [&mut [Point]; RADIX] = core::array::from_fn(|_| Default::default());
         for part in &mut parts {
             let Some(halves) = z.split_at_mut_checked(span) else { return };

@@ -1,6 +1,6 @@
 //! The level of a frame, and the energy in each band of its spectrum.
 
-use core::{marker::PhantomData, ops::Range};
+use core::{hint::black_box, marker::PhantomData, ops::Range};
 
 use super::Pair;
 use crate::kernels::{Checked, Kernel, Scratch, regions::keep_rolled};
@@ -21,6 +21,8 @@ impl<P: Pair> Kernel for Headroom<P> {
 
     #[inline]
     fn run(&self, x: &[i16], y: &mut [i32], _: &mut [u32], _: Range<usize>) {
+        // A length that the optimiser knew would be unrolled, for much flash and little speed.
+        let x = black_box(x);
         let (blocks, mut rest) = x.as_chunks::<16>();
         let mut bits = 0;
         for block in blocks {
@@ -67,7 +69,8 @@ impl Kernel for FilterBank {
     #[inline]
     fn run(&self, mut x: &[u32], y: &mut [u64], _: &mut [u32], _: Range<usize>) {
         let (mut weights, mut sums) = (self.weights, [0_u64; 2]);
-        for (band, &width) in self.widths.iter().enumerate() {
+        // Hidden from the optimiser, so that a few bands are not unrolled.
+        for (band, &width) in black_box(self.widths).iter().enumerate() {
             keep_rolled();
             let Some((energies, later_x)) = x.split_at_checked(width as usize) else { return };
             let Some((own, later)) = weights.split_at_checked(width as usize) else { return };
