@@ -55,7 +55,13 @@ impl Aliases {
             let is_movable = buffer.owner == Some(id)
                 && buffer.bytes == source.bytes
                 && self.0[source.buffer].is_none();
-            if !is_movable || source.buffer == target.buffer || region.inputs.contains(&source) {
+            if !is_movable || source.buffer == target.buffer {
+                continue;
+            }
+            // An input makes its new home live from the start, so it must be most of that.
+            let (is_input, home) =
+                (region.inputs.contains(&source), &lowered.buffers[target.buffer]);
+            if is_input && (id != TOP || home.owner != Some(id) || 2 * source.bytes <= home.bytes) {
                 continue;
             }
             let own = &touches[&source.buffer];
@@ -64,6 +70,7 @@ impl Aliases {
             });
             let producer = job_at(birth);
             let conflicts = |touch: &Touch| match touch.position {
+                at if is_input && at < position => touch.view.overlaps(target),
                 at if at < birth || at == position || !touch.view.overlaps(target) => false,
                 at if at == birth && !touch.is_write => {
                     let replaces =
