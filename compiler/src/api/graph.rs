@@ -2,15 +2,13 @@
 
 use std::{
     collections::HashMap,
-    fmt,
     path::{Path, PathBuf},
-    str::FromStr,
     sync::atomic::{AtomicU64, Ordering},
 };
 
 use super::{Constant, Port, Quantization, Type};
 use crate::{
-    Error, Options, Result,
+    Options, Result,
     error::{ensure, error},
     ir,
     list::IntoList,
@@ -260,16 +258,18 @@ impl Clone for Graph {
     }
 }
 
-impl FromStr for Graph {
-    type Err = Error;
+#[cfg(feature = "text")]
+impl std::str::FromStr for Graph {
+    type Err = crate::Error;
 
     fn from_str(text: &str) -> Result<Self> {
         text.parse().map(Self::from_ir)
     }
 }
 
-impl fmt::Display for Graph {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.ir.fmt(f)
+#[cfg(feature = "text")]
+impl std::fmt::Display for Graph {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        std::fmt::Display::fmt(&self.ir, f)
     }
 }

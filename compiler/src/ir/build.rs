@@ -5,21 +5,23 @@ use std::sync::Arc;
 use super::*;
 use crate::{Result, error::ensure, fixed_point::Multiplier, list::IntoList};
 
+type Body<'a> = Box<dyn FnOnce(&mut Graph, &[Value]) -> Result<Vec<Value>> + 'a>;
+
 impl Graph {
     /// A graph of parameters of the given types, and of whatever `build` makes of them.
     pub fn function(
         parameters: impl IntoIterator<Item = Type>,
         build: impl FnOnce(&mut Self, &[Value]) -> Result<Vec<Value>>,
     ) -> Result<Arc<Self>> {
-        let (mut graph, parameters) = Self::with_parameters(&mut parameters.into_iter())?;
-        graph.results = build(&mut graph, &parameters)?;
-        Ok(Arc::new(graph))
+        Self::build_function(parameters.into_iter().into_list(), Box::new(build))
     }
 
-    fn with_parameters(types: &mut dyn Iterator<Item = Type>) -> Result<(Self, Vec<Value>)> {
+    fn build_function(types: Vec<Type>, build: Body) -> Result<Arc<Self>> {
         let mut graph = Self::default();
-        let parameters = types.map(|ty| graph.parameter(ty)).into_list::<Result<_>>()?;
-        Ok((graph, parameters))
+        let parameters: Vec<_> =
+            types.into_iter().map(|ty| graph.parameter(ty)).into_list::<Result<_>>()?;
+        graph.results = build(&mut graph, &parameters)?;
+        Ok(Arc::new(graph))
     }
 
     pub fn parameter(&mut self, ty: Type) -> Result<Value> {

@@ -11,6 +11,7 @@ macro_rules! named_enum {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         $vis enum $name { $($(#[$doc])* $variant,)* }
 
+        #[cfg_attr(not(feature = "text"), allow(dead_code, reason = "words are for the text form"))]
         impl $name {
             pub(crate) const ALL: &[Self] = &[$(Self::$variant),*];
 

@@ -20,6 +20,7 @@ mod properties;
 mod query;
 mod size;
 mod tensor;
+#[cfg(feature = "text")]
 mod text;
 mod types;
 mod verify;

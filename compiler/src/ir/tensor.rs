@@ -152,6 +152,19 @@ impl Hash for Tensor {
     }
 }
 
+impl fmt::Display for Tensor {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let number = |scalar: Scalar| match scalar {
+            Scalar::Int(x) => x.to_string(),
+            Scalar::Float(x) if self.element() == ElementType::F32 => format!("{:?}", x as f32),
+            Scalar::Float(x) => format!("{x:?}"),
+        };
+        let shown = if self.splat().is_some() { 1 } else { self.count() };
+        let numbers: Vec<_> = self.scalars().take(shown).map(number).into_list();
+        write!(f, "{} [{}]", self.ty(), numbers.join(", "))
+    }
+}
+
 impl fmt::Debug for Tensor {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         fmt::Display::fmt(self, f)

@@ -11,6 +11,7 @@ use crate::{
     Options, fuse,
     generate::Code,
     ir::Graph,
+    list::IntoList,
     lower::Lowered,
     memory::{Action, Plan},
 };
@@ -30,6 +31,7 @@ pub struct Report {
     pub decisions: Vec<Decision>,
     /// Every tensor, line buffer and scratch area, for as long as it stays in one place.
     pub occupants: Vec<Occupant>,
+    #[cfg_attr(not(feature = "text"), allow(dead_code, reason = "they are shown as text"))]
     graphs: [(&'static str, Graph); 3],
 }
 
@@ -112,7 +114,7 @@ impl Report {
             macs: code.macs,
             estimated_cycles: estimated_cycles(plan, options),
             kernels,
-            decisions: decisions.into_iter().map(decision).collect(),
+            decisions: decisions.into_iter().map(decision).into_list(),
             occupants,
             graphs,
         }
@@ -127,6 +129,7 @@ impl Report {
     }
 
     /// The text of the graph as `pass` left it.
+    #[cfg(feature = "text")]
     pub fn graph_after(&self, pass: &str) -> Option<String> {
         self.graphs.iter().find(|(name, _)| *name == pass).map(|(_, graph)| graph.to_string())
     }

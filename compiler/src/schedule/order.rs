@@ -5,7 +5,7 @@
 
 use std::{
     cmp::Reverse,
-    collections::{BTreeMap, BinaryHeap},
+    collections::{BinaryHeap, HashMap},
 };
 
 use super::Aliases;
@@ -98,7 +98,7 @@ struct History {
 }
 
 fn entries(lowered: &Lowered, aliases: &Aliases, jobs: &[JobId]) -> Vec<Entry> {
-    let mut histories: BTreeMap<BufferId, History> = BTreeMap::new();
+    let mut histories: HashMap<BufferId, History> = HashMap::new();
     let entry = |(position, &job): (usize, &JobId)| {
         let mut after = Vec::new();
         let mut wait_for = |touches: &[(usize, View)], view: View| {
@@ -136,7 +136,7 @@ fn tenants(
     region: RegionId,
     entries: &mut [Entry],
 ) -> Vec<Tenant> {
-    let (mut tenants, mut numbers) = (Vec::<Tenant>::new(), BTreeMap::new());
+    let (mut tenants, mut numbers) = (Vec::<Tenant>::new(), HashMap::new());
     for (position, entry) in entries.iter_mut().enumerate() {
         let job = &lowered.jobs[entry.job];
         for access in job.reads.iter().chain(&job.writes) {

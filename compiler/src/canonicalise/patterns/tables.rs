@@ -1,6 +1,6 @@
 //! Any elementwise function of one tensor of bytes is a table of 256 entries.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeSet, HashMap};
 
 use super::Rewriter;
 use crate::{eval, ir::*, list::IntoList};
@@ -132,7 +132,7 @@ fn tabulate(r: &Rewriter, value: Value, source: Value, entries: &Tensor) -> Opti
             pending.extend(r.operands(step));
         }
     }
-    let mut known = BTreeMap::from([(source, entries.clone())]);
+    let mut known = HashMap::from([(source, entries.clone())]);
     for step in steps {
         let node = r.node(step.node);
         let result = match &node.op {

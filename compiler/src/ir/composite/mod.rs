@@ -25,10 +25,9 @@ pub(crate) use self::{
     recurrent::*, softmax::*, spectra::*,
 };
 pub(crate) use self::{integer_fft::*, levels::*};
-use super::{
-    Effort, Graph, Op, Type, Value,
-    text::{Attribute, Lexer},
-};
+#[cfg(feature = "text")]
+use super::text::{Attribute, Lexer};
+use super::{Effort, Graph, Op, Type, Value};
 use crate::{
     Result,
     error::{ensure, error},
@@ -67,6 +66,7 @@ macro_rules! attributes {
         #[derive(Clone, Debug, PartialEq, Eq, Hash)]
         pub(crate) struct $name { $($(#[$doc])* pub $field: $ty,)* }
 
+        #[cfg(feature = "text")]
         impl $crate::ir::text::Attribute for $name {
             fn print(&self) -> String {
                 String::from_iter::<[String; _]>([$(format!(" {}={}", stringify!($field), self.$field.print())),*])
@@ -107,11 +107,13 @@ macro_rules! kinds {
                 match self { $(Self::$kind(layer) => layer.axes_mut(),)* }
             }
 
+            #[cfg(feature = "text")]
             pub(super) fn print(&self) -> String {
                 match self { $(Self::$kind(layer) => layer.print(),)* }
             }
 
             /// The attributes of the kind called `name`, if there is one.
+            #[cfg(feature = "text")]
             pub(super) fn parse(name: &str, lexer: &mut Lexer) -> Result<Option<Op>> {
                 Ok(match name {
                     $($word => Some($kind::parse(lexer)?.into()),)*

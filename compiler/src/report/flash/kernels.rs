@@ -1,6 +1,6 @@
 //! The code of the runtime's kernels.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use super::{Bill, Core, helpers, prices};
 use crate::{
@@ -18,7 +18,7 @@ pub(super) fn family(name: &str) -> &'static str {
 }
 
 /// The jobs that call a kernel, by the instance of its generic code that each gets.
-pub(super) type Callers<'a> = BTreeMap<&'a str, Vec<&'a Job>>;
+pub(super) type Callers<'a> = HashMap<&'a str, Vec<&'a Job>>;
 
 /// Adds the kernel called `name`.
 pub(super) fn count(name: &str, callers: &Callers, core: Core, bill: &mut Bill) {

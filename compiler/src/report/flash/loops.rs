@@ -1,6 +1,6 @@
 //! The code of a generated loop nest: its operations, as often as LLVM is likely to copy each.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use super::{Bill, Core, helpers};
 use crate::{
@@ -71,11 +71,11 @@ fn subscript(statement: &Statement) -> Option<&Index> {
 #[derive(Default)]
 struct Code {
     /// By row of prices.
-    counts: BTreeMap<&'static str, usize>,
+    counts: HashMap<&'static str, usize>,
     /// As LLVM counts them when it weighs unrolling the loop around them.
     operations: usize,
     /// How many subscripts use each counter.
-    uses: BTreeMap<Counter, usize>,
+    uses: HashMap<Counter, usize>,
 }
 
 impl Code {
@@ -96,12 +96,12 @@ pub(super) struct Guess {
     core: Core,
     math: Math,
     /// How many statements call each maths function. With one, LLVM inlines it before it unrolls.
-    callers: BTreeMap<&'static str, usize>,
+    callers: HashMap<&'static str, usize>,
 }
 
 impl Guess {
     pub fn new(lowered: &Lowered, core: Core, math: Math) -> Self {
-        let mut callers = BTreeMap::new();
+        let mut callers = HashMap::new();
         for job in &lowered.jobs {
             let Work::Nest(nest) = &job.work else { continue };
             visit(&nest.body, &mut |statement| {

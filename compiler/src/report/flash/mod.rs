@@ -9,12 +9,13 @@ mod kernels;
 mod loops;
 mod prices;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use super::CodeItem;
 use crate::{
     Options, Target,
     generate::Instances,
+    list::IntoList,
     lower::{Lowered, Work, nest::unrolls},
     memory::{Action, Plan, PlannedCall, Sequence},
 };
@@ -33,7 +34,7 @@ pub(super) fn items(
         core,
         guess: loops::Guess::new(lowered, core, options.math),
         bill: Bill::default(),
-        kernel_calls: BTreeMap::new(),
+        kernel_calls: HashMap::new(),
     };
     census.bill.add("entry", ANY, 1);
     let ports = plan.inputs.len() + plan.top.outputs.len() - lowered.states.len();
@@ -48,7 +49,7 @@ pub(super) fn items(
         let count = count * core.allowance;
         CodeItem { part, kind, count, bytes: count.saturating_mul(prices::of(part, kind)) }
     };
-    bill.0.into_iter().filter(|(_, count)| *count > 0).map(item).collect()
+    bill.0.into_iter().filter(|(_, count)| *count > 0).map(item).into_list()
 }
 
 /// The column of prices that are the same on every core.
@@ -105,7 +106,7 @@ struct Census<'a> {
     guess: loops::Guess,
     bill: Bill,
     /// The jobs that call each of the runtime's kernels, by its name.
-    kernel_calls: BTreeMap<String, kernels::Callers<'a>>,
+    kernel_calls: HashMap<String, kernels::Callers<'a>>,
 }
 
 impl Census<'_> {

@@ -1,7 +1,5 @@
 //! Einstein summation, as a chain of dot products from left to right.
 
-use std::collections::BTreeSet;
-
 use super::prelude::*;
 use crate::list::IntoList;
 
@@ -74,8 +72,10 @@ fn labels(spelling: &str, hidden: usize) -> Result<Vec<Label>> {
 fn implicit_output(all: &[Label]) -> Vec<Label> {
     let is_kept =
         |label: &Label| *label < 0 || all.iter().filter(|&other| other == label).count() == 1;
-    let kept: BTreeSet<_> = all.iter().copied().filter(is_kept).collect();
-    kept.into_iter().into_list()
+    let mut kept: Vec<_> = all.iter().copied().filter(is_kept).into_list();
+    kept.sort_unstable();
+    kept.dedup();
+    kept
 }
 
 impl Term {
