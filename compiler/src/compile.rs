@@ -12,6 +12,7 @@ use crate::{
     generate::{self, Code},
     ir::{self, InputShapes},
     limits,
+    list::MapEach,
     lower::{self, Lowered, TOP},
     memory, quantise,
     report::Report,
@@ -110,7 +111,8 @@ pub(crate) fn plan(lowered: &Lowered, options: &Options) -> Result<memory::Plan>
     if let Some(budget) = options.ram.filter(|&budget| needed > budget) {
         return Err(over_ram_budget(lowered, &schedules[TOP], budget));
     }
-    let [needed_mib, limit_mib] = [needed, limits::RAM_BYTES].map(|bytes| bytes.div_ceil(1 << 20));
+    let [needed_mib, limit_mib] =
+        [needed, limits::RAM_BYTES].map_each(|bytes| bytes.div_ceil(1 << 20));
     ensure!(
         needed <= limits::RAM_BYTES,
         "the model needs {needed_mib} MiB of RAM, and the limit is {limit_mib} MiB"

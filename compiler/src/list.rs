@@ -1,9 +1,9 @@
-//! `collect` for vectors, at a fraction of its cost to compile.
+//! `collect` for vectors and `map` for short arrays, at a fraction of their cost to compile.
 //!
-//! Users build this crate unoptimised, where the standard `collect` makes a dozen functions for each
-//! of its several hundred iterators. This makes two.
+//! Users build this crate unoptimised, where the standard ones make about ten functions for each of
+//! their several hundred uses. These make one or two.
 
-/// See the module.
+/// An iterator's `collect`.
 pub(crate) trait IntoList: Iterator + Sized {
     fn into_list<L: List<Self::Item>>(self) -> L {
         L::of(self)
@@ -47,3 +47,21 @@ impl<T> List<Option<T>> for Option<Vec<T>> {
         Some(list)
     }
 }
+
+/// An array's `map`.
+pub(crate) trait MapEach<T, const N: usize> {
+    fn map_each<U>(self, f: impl FnMut(T) -> U) -> [U; N];
+}
+
+macro_rules! map_each {
+    ($($length:literal: [$($item:ident),*])*) => {$(
+        impl<T> MapEach<T, $length> for [T; $length] {
+            fn map_each<U>(self, mut f: impl FnMut(T) -> U) -> [U; $length] {
+                let [$($item),*] = self;
+                [$(f($item)),*]
+            }
+        }
+    )*};
+}
+
+map_each!(2: [a, b] 3: [a, b, c] 4: [a, b, c, d]);

@@ -8,6 +8,7 @@ use crate::{
     Result,
     error::error,
     ir::{ElementType::I16, Tensor, signal},
+    list::MapEach,
 };
 
 /// Fractional bits of the weights of the window and of the filter bank.
@@ -47,7 +48,7 @@ impl MicroFrontEnd {
             let top = lowest + spacing * (band + 1) as f32;
             while bin < bins && mel(bin as f64 * bin_hz) <= top {
                 let falling = (top - mel(bin as f64 * bin_hz)) / (top - below);
-                let weights = [falling, 1.0 - falling].map(|weight| (weight * one) as i64);
+                let weights = [falling, 1.0 - falling].map_each(|weight| (weight * one) as i64);
                 taps.push(signal::Tap { bin, band, weights });
                 bin += 1;
             }
@@ -73,7 +74,8 @@ impl MicroFrontEnd {
         for bits in 1..32 {
             // The parabola through both ends of an octave and its middle.
             let start = 1_u32 << bits;
-            let [first, middle, last] = [start, start / 2 * 3, start.saturating_mul(2)].map(gain);
+            let [first, middle, last] =
+                [start, start / 2 * 3, start.saturating_mul(2)].map_each(gain);
             let slope = 4 * (middle - first) - (last - first);
             table.extend([first, slope, last - first - slope, 0]);
         }

@@ -12,7 +12,7 @@ use crate::{
     error::{ensure, error},
     ir::Tensor,
     limits,
-    list::IntoList,
+    list::{IntoList, MapEach},
     wording::thousands,
 };
 
@@ -67,7 +67,7 @@ impl Constant {
                 return 0.0;
             }
             let height = if is_normalised { 2.0 / (right - left) } else { 1.0 };
-            let [at, left, peak, right] = [at, left, feet[band + 1], right].map(unit);
+            let [at, left, peak, right] = [at, left, feet[band + 1], right].map_each(unit);
             height * ((at - left) / (peak - left)).min((right - at) / (right - peak))
         })
     }

@@ -4,7 +4,7 @@ use crate::{
     eval::scalar,
     fixed_point::Multiplier,
     ir::{BinaryOp, ElementType, Graph, Node, Op, Picks, Requantize, Scalar, Value},
-    list::IntoList,
+    list::{IntoList, MapEach},
 };
 
 /// Elements in the longest constant whose bounds are looked for: a list of indices, not weights.
@@ -60,7 +60,7 @@ impl Interval {
 
     pub fn times(self, other: Self) -> Self {
         let by = |factor: i128| {
-            let [a, b] = [self.low, self.high].map(|end| end.saturating_mul(factor));
+            let [a, b] = [self.low, self.high].map_each(|end| end.saturating_mul(factor));
             Self::new(a.min(b), a.max(b))
         };
         by(other.low).hull(by(other.high))
@@ -111,10 +111,10 @@ impl Interval {
             // As in an argmax: each step keeps its accumulator, or takes the element.
             Op::Fold { body, .. } => {
                 let (inputs, next) = (node.operands.len() / 2, body.results[number]);
-                let own = [number, inputs + number].map(|at| body.parameters()[at]);
+                let own = [number, inputs + number].map_each(|at| body.parameters()[at]);
                 let picks = *body.op(next) == Op::Select
                     && body.operands(next)[1..].iter().all(|x| own.contains(x));
-                hull(&[number, inputs + number].map(|at| node.operands[at])).filter(|_| picks)
+                hull(&[number, inputs + number].map_each(|at| node.operands[at])).filter(|_| picks)
             }
             op if op.is_elementwise() => {
                 let operands: Vec<_> = node.operands.iter().map(|&x| operand(x)).into_list();

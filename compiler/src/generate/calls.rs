@@ -9,7 +9,7 @@ use super::{nest, number, signed};
 use crate::{
     Math,
     kernels::{Descriptor, Weights},
-    list::IntoList,
+    list::{IntoList, MapEach},
     lower::{Access, Job, JobId, Lowered, Work},
     memory::{Action, Place, Plan, PlannedCall, Sequence},
 };
@@ -108,7 +108,7 @@ impl<'a> Kernels<'a> {
         let reads = job.reads.iter().zip(&call.reads).map(|(read, &place)| span(read, place));
         let (count, write) = (number(job.reads.len()), span(&job.writes[0], call.writes[0]));
         let [start, end, rows] =
-            [call.scratch.start, call.scratch.end, call.band.min(job.rows)].map(number);
+            [call.scratch.start, call.scratch.end, call.band.min(job.rows)].map_each(number);
         quote! {
             #[doc = #doc]
             #[inline(always)]
@@ -123,8 +123,8 @@ impl<'a> Kernels<'a> {
 
 /// The runtime's `Span`.
 pub(super) fn span(access: &Access, place: Place) -> TokenStream {
-    let [origin, low, high] = [place.origin, access.low, access.high].map(signed);
-    let [drift, pitch, bytes] = [place.drift, access.pitch, access.view.bytes].map(number);
+    let [origin, low, high] = [place.origin, access.low, access.high].map_each(signed);
+    let [drift, pitch, bytes] = [place.drift, access.pitch, access.view.bytes].map_each(number);
     quote!(rt::Span { origin: #origin, drift: #drift, pitch: #pitch, low: #low, high: #high, bytes: #bytes })
 }
 

@@ -8,7 +8,11 @@ use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 
 use super::{Code, number, ports::Port};
-use crate::{ir::ElementType, list::IntoList, wording::thousands};
+use crate::{
+    ir::ElementType,
+    list::{IntoList, MapEach},
+    wording::thousands,
+};
 
 /// One item by itself, and any other number as a tuple.
 fn bundle<T: ToTokens>(items: impl IntoIterator<Item = T>) -> TokenStream {
@@ -94,7 +98,7 @@ impl Code {
 
     fn docs(&self) -> Vec<String> {
         let [ram, weights, macs] =
-            [self.ram_bytes, self.weight_bytes, self.macs as usize].map(thousands);
+            [self.ram_bytes, self.weight_bytes, self.macs as usize].map_each(thousands);
         let mut lines = vec![
             String::new(),
             format!(
@@ -112,7 +116,8 @@ impl Code {
             lines.push(" Some inputs are errors to this model; [`faults`](Self::faults) tells after a run.\n".into());
         }
         lines.extend(
-            [" | | Name | Type | Scale | Zero point |", " |---|---|---|---|---|"].map(Into::into),
+            [" | | Name | Type | Scale | Zero point |", " |---|---|---|---|---|"]
+                .map_each(Into::into),
         );
         lines.extend(self.inputs.iter().map(|port| port.doc_row("Input")));
         lines.extend(self.outputs.iter().map(|port| port.doc_row("Output")));
@@ -121,7 +126,7 @@ impl Code {
 
     fn constants(&self) -> TokenStream {
         let [ram_bytes, state_bytes, weight_bytes] =
-            [self.ram_bytes, self.lifecycle.state_bytes, self.weight_bytes].map(number);
+            [self.ram_bytes, self.lifecycle.state_bytes, self.weight_bytes].map_each(number);
         let macs = Literal::u64_unsuffixed(self.macs);
         let inputs = self.inputs.iter().map(Port::info);
         let outputs = self.outputs.iter().map(Port::info);
@@ -144,7 +149,7 @@ impl Code {
     fn runs(&self, name: &Ident) -> TokenStream {
         let names = variables(&self.inputs);
         let [shared, unique] =
-            [quote!(&), quote!(&mut)].map(|prefix| types(&self.inputs, &prefix, Port::array));
+            [quote!(&), quote!(&mut)].map_each(|prefix| types(&self.inputs, &prefix, Port::array));
         let output = bundle(types(&self.outputs, &quote!(&), Port::array));
         // Flags start out false, so they have no leftovers.
         let checked = self.inputs.iter().filter(|port| port.ty.element != ElementType::Bool);
@@ -179,7 +184,7 @@ impl Code {
         let (names, places) = (variables(&self.inputs), places(&self.inputs));
         let borrowed = bundle(self.outputs.iter().map(Port::borrow));
         let [shared, unique] =
-            [quote!(&), quote!(&mut)].map(|prefix| types(&self.inputs, &prefix, Port::array));
+            [quote!(&), quote!(&mut)].map_each(|prefix| types(&self.inputs, &prefix, Port::array));
         let output = bundle(types(&self.outputs, &quote!(&), Port::array));
         let mut by_offset: Vec<_> = self.inputs.iter().into_list();
         by_offset.sort_by_key(|port| (port.offset, port.ty.bytes()));
@@ -217,7 +222,7 @@ impl Code {
 
     fn run_named(&self, inputs: &Ident, outputs: &Ident) -> TokenStream {
         let [given, made] = [&self.inputs, &self.outputs]
-            .map(|ports| ports.iter().map(|port| &port.field).into_list::<Vec<_>>());
+            .map_each(|ports| ports.iter().map(|port| &port.field).into_list::<Vec<_>>());
         let names = variables(&self.outputs);
         let lifetime = (!given.is_empty()).then(|| quote!(<'_>));
         let pattern = bundle(&names);
@@ -308,14 +313,14 @@ impl Code {
     fn model_impl(&self, name: &Ident) -> TokenStream {
         let (shared, unique) = (quote!(&'a), quote!(&'a mut));
         let [input, input_mut] =
-            [&shared, &unique].map(|prefix| bundle(types(&self.inputs, prefix, Port::array)));
+            [&shared, &unique].map_each(|prefix| bundle(types(&self.inputs, prefix, Port::array)));
         let output = bundle(types(&self.outputs, &shared, Port::array));
         let float_input = bundle(types(&self.inputs, &shared, Port::float_array));
         let prediction = bundle(self.outputs.iter().map(Port::float_array));
         let names = variables(&self.inputs);
         let all = bundle(&names);
         let [kept_bytes, arena_bytes] =
-            [self.lifecycle.arena.start, self.lifecycle.arena.end].map(number);
+            [self.lifecycle.arena.start, self.lifecycle.arena.end].map_each(number);
         quote! {
             impl rt::Generated for #name {
                 const KEPT_BYTES: usize = #kept_bytes;

@@ -16,7 +16,7 @@ use crate::{
     Math,
     ir::ElementType,
     kernels::Weights,
-    list::IntoList,
+    list::{IntoList, MapEach},
     lower::{Access, nest::*},
     memory::{Place, PlannedCall},
 };
@@ -39,7 +39,8 @@ pub(super) fn body(
     let (row, rows) = (counter_name(ROW), number(nest.rows));
     let statements = writer.loop_body(ROW, &nest.body);
     let in_band = writer.is_streamed().then(|| {
-        let [wait, band, last] = [call.lead.unsigned_abs(), call.band, call.band - 1].map(number);
+        let [wait, band, last] =
+            [call.lead.unsigned_abs(), call.band, call.band - 1].map_each(number);
         quote!(let j = rt::min((row + #wait).wrapping_sub(step * #band), #last) as isize;)
     });
     quote! {
@@ -84,7 +85,7 @@ impl Writer<'_> {
             (offset as usize, (self.call.band - 1) * pitch + (high - low) as usize)
         };
         let (name, stored) = (source_name(source), scalar::stored(element));
-        let [offset, count] = [offset, bytes / element.size()].map(number);
+        let [offset, count] = [offset, bytes / element.size()].map_each(number);
         quote!(let #name = arena.cells::<#stored, #offset, #count>();)
     }
 
@@ -142,7 +143,7 @@ impl Writer<'_> {
             .then(|| (format_ident!("j"), [0, self.call.band as isize - 1]));
         let named = counters.into_iter().map(|it| (counter_name(it), self.nest.ranges[it.0]));
         let forget = |(name, bounds): (Ident, [isize; 2])| {
-            let [least, greatest] = bounds.map(signed);
+            let [least, greatest] = bounds.map_each(signed);
             (bounds[0] < bounds[1])
                 .then(|| quote!(let #name = arena.forget(#name, #least, #greatest);))
         };

@@ -8,7 +8,7 @@ use quote::{format_ident, quote};
 use super::{number, scalar};
 use crate::{
     ir::{self, ElementType, Graph, Quantization, Type, Value},
-    list::IntoList,
+    list::{IntoList, MapEach},
 };
 
 pub(super) struct Port {
@@ -120,7 +120,7 @@ impl Port {
     pub fn take(&self) -> TokenStream {
         let (variable, element) = (&self.variable, scalar::rust_type(self.ty.element));
         let [count, offset, end] =
-            [self.ty.count(), self.offset, self.offset + self.ty.bytes()].map(number);
+            [self.ty.count(), self.offset, self.offset + self.ty.bytes()].map_each(number);
         match self.ty.element {
             ElementType::Bool => {
                 quote!(let (#variable, rest) = rest.take_flags::<#count, #offset, #end>();)

@@ -3,7 +3,7 @@
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{format_ident, quote};
 
-use crate::{Math, fixed_point::Rounding, ir::*};
+use crate::{Math, fixed_point::Rounding, ir::*, list::MapEach};
 
 pub(super) fn rust_type(element: ElementType) -> Ident {
     format_ident!("{}", element.name())
@@ -145,7 +145,8 @@ fn requantize(
     element: ElementType,
 ) -> TokenStream {
     let [input_zero_point, zero_point, min, max] =
-        [spec.input_zero_point, spec.zero_point, spec.min, spec.max].map(Literal::i32_unsuffixed);
+        [spec.input_zero_point, spec.zero_point, spec.min, spec.max]
+            .map_each(Literal::i32_unsuffixed);
     let mut value = if element.size() >= 4 { quote!(#x) } else { quote!((#x as i32)) };
     if spec.input_zero_point != 0 {
         value = quote!(#value.wrapping_sub(#input_zero_point));

@@ -5,7 +5,7 @@ use quote::quote;
 
 use super::{calls::Kernels, number};
 use crate::{
-    list::IntoList,
+    list::{IntoList, MapEach},
     lower::Work,
     memory::{Action, PlannedCall, Sequence, Shift},
 };
@@ -38,7 +38,7 @@ pub(super) fn copied(kernels: &Kernels, copy: &PlannedCall) -> Option<Shift> {
 }
 
 fn shift(Shift { from, to, bytes }: Shift) -> TokenStream {
-    let [from, to, bytes] = [from, to, bytes].map(number);
+    let [from, to, bytes] = [from, to, bytes].map_each(number);
     quote!(arena.shift(#from, #to, #bytes);)
 }
 

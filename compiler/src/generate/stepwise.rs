@@ -5,7 +5,7 @@ use quote::quote;
 
 use super::{calls::Kernels, number, sequence::copied};
 use crate::{
-    list::IntoList,
+    list::{IntoList, MapEach},
     lower::Work,
     memory::{Action, PlannedCall, Sequence, Shift},
 };
@@ -43,7 +43,7 @@ impl Listing<'_> {
     }
 
     fn shift(&mut self, Shift { from, to, bytes }: Shift) {
-        let [from, to, bytes] = [from, to, bytes].map(number);
+        let [from, to, bytes] = [from, to, bytes].map_each(number);
         self.entries.push(quote!(Shift { from: #from, to: #to, bytes: #bytes }));
     }
 

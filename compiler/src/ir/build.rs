@@ -3,7 +3,12 @@
 use std::sync::Arc;
 
 use super::*;
-use crate::{Result, error::ensure, fixed_point::Multiplier, list::IntoList};
+use crate::{
+    Result,
+    error::ensure,
+    fixed_point::Multiplier,
+    list::{IntoList, MapEach},
+};
 
 type Body<'a> = Box<dyn FnOnce(&mut Graph, &[Value]) -> Result<Vec<Value>> + 'a>;
 
@@ -99,7 +104,7 @@ impl Graph {
         spec: Requantize,
     ) -> Result<Value> {
         let [mantissa, shift] =
-            [|m: &Multiplier| m.mantissa, |m: &Multiplier| m.shift].map(|part| {
+            [|m: &Multiplier| m.mantissa, |m: &Multiplier| m.shift].map_each(|part| {
                 self.constant(match multipliers {
                     [only] => Tensor::scalar(ElementType::I32, part(only)),
                     _ => Tensor::vector(ElementType::I32, multipliers.iter().map(part)),

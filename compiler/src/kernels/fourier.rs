@@ -5,7 +5,10 @@ use proc_macro2::{Literal, TokenStream};
 use quote::{format_ident, quote};
 
 use super::{Cost, Descriptor, Offer, Transform, TransformKind, Weights, tokens::array};
-use crate::ir::{Bin, root_of_unity};
+use crate::{
+    ir::{Bin, root_of_unity},
+    list::MapEach,
+};
 
 /// Whose passes do the work. The kernels around them are the same.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -121,7 +124,7 @@ impl Plan {
                 let pairs = contract::pairs(points, &bins, self.passes.lanes());
                 let factors = self.untangling(pairs, weights);
                 let [points, start, end, hop] =
-                    [points, bins.start, bins.end, layer.hop].map(number);
+                    [points, bins.start, bins.end, layer.hop].map_each(number);
                 let each = match layer.each {
                     Bin::Complex => contract::COMPLEX,
                     Bin::Power => contract::POWER,

@@ -5,7 +5,10 @@ use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
 use super::{Addition, Arithmetic, Convolution, Cost, Descriptor, Offer, Requantization};
-use crate::fixed_point::{Multiplier, Rounding};
+use crate::{
+    fixed_point::{Multiplier, Rounding},
+    list::MapEach,
+};
 
 /// A convolution from `i8` to `i8` of the usual kind: its levels fit `i8`, its multipliers are
 /// positive or zero and do not shift left, and its sums stay well inside `i32`.
@@ -99,7 +102,7 @@ impl<'a> Quantized<'a> {
         let output = self.output;
         let [input_zero_point, zero_point, min, max] =
             [self.input_zero_point, output.zero_point, output.min, output.max]
-                .map(|level| level as i8);
+                .map_each(|level| level as i8);
         levels(Levels { input_zero_point, zero_point, min, max })
     }
 }

@@ -3,7 +3,10 @@
 use std::sync::Arc;
 
 use super::{builder::Builder, *};
-use crate::{Result, list::IntoList};
+use crate::{
+    Result,
+    list::{IntoList, MapEach},
+};
 
 impl Builder<'_> {
     pub fn repeat(&mut self, node: &Node, spec: &Loop, operands: &[View]) -> Result<Vec<View>> {
@@ -54,7 +57,7 @@ impl Builder<'_> {
 
     fn direct(&mut self, node: &Node, work: Work, reads: &[View], writes: &[View]) {
         let [reads, writes] =
-            [reads, writes].map(|views| views.iter().copied().map(Access::whole).into_list());
+            [reads, writes].map_each(|views| views.iter().copied().map(Access::whole).into_list());
         let origins = Vec::from_iter(node.origin.clone());
         self.push(Job { work, rows: 1, reads, writes, origins, result: None });
     }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::{builder::Builder, task::Task, *};
 use crate::{
     kernels::{self, Convolution, Layer, Pooling, PoolingKind, Window},
-    list::IntoList,
+    list::{IntoList, MapEach},
 };
 
 /// A kernel's candidates, and the value that it computes.
@@ -96,7 +96,8 @@ impl Builder<'_> {
             in_step: false,
         };
         if images > 1 {
-            let [input, output] = [x, result].map(|value| task.graph.ty(value).count() / images);
+            let [input, output] =
+                [x, result].map_each(|value| task.graph.ty(value).count() / images);
             let spanned = (read.bytes(&(0..rows)).end / task.graph.element(x).size()).min(input);
             let batch = |offer: kernels::Offer| offer.batched([input, spanned, output, rows]);
             candidates = candidates.into_iter().map(batch).into_list();

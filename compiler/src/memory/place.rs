@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::{space::Space, *};
 use crate::{
-    list::IntoList,
+    list::{IntoList, MapEach},
     lower::*,
     schedule::{Aliases, Member, Pass, Schedule},
 };
@@ -117,7 +117,7 @@ impl Placer<'_> {
             }
         };
         let [reads, writes] =
-            [&job.reads, &job.writes].map(|accesses| accesses.iter().map(place).into_list());
+            [&job.reads, &job.writes].map_each(|accesses| accesses.iter().map(place).into_list());
         let Range { start, end } = member.scratch;
         let scratch = if start == end { 0..0 } else { workspace + start..workspace + end };
         let regions = job.work.regions().into_iter();

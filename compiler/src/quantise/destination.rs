@@ -9,7 +9,7 @@ use crate::{
     Result, eval,
     fixed_point::{Multiplier, Rounding},
     ir::{BinaryOp::*, ElementType::*, *},
-    list::IntoList,
+    list::{IntoList, MapEach},
 };
 
 /// Terms of 16 bits whose sum fits in `i32`.
@@ -107,12 +107,12 @@ impl Destination {
 
     /// `op` is a sum, a difference, a product or a dot product.
     pub fn of_pair(self, g: &mut Graph, op: &Op, [a, b]: [Integers; 2]) -> Result<Option<Value>> {
-        let [left, right] = [a, b].map(|x| f64::from(x.by.scale));
+        let [left, right] = [a, b].map_each(|x| f64::from(x.by.scale));
         let is_alike = [g.element(a.value), g.element(b.value)] == [self.spec.to; 2];
         let most_product = a.span(g) * b.span(g);
         match op {
             Op::Binary(Add) if is_alike && left.max(right) < 1024.0 * self.scale.get() => {
-                let terms = [a, b].map(|x| (x.value, x.by));
+                let terms = [a, b].map_each(|x| (x.value, x.by));
                 g.quantized_add(terms, self.by().scale, self.spec).map(Some)
             }
             &Op::Binary(op @ (Add | Sub)) => self.of_terms(g, op, [a, b]),
@@ -129,7 +129,7 @@ impl Destination {
                 };
                 let wider = if g.element(a.value) == I8 { g.element(b.value) } else { I16 };
                 let factors = [g.convert(a.value, wider)?, g.convert(b.value, wider)?];
-                let zero_points = [a, b].map(|x| x.by.zero_point);
+                let zero_points = [a, b].map_each(|x| x.by.zero_point);
                 g.add(QuantizedMul { zero_points, multiplier, output }.into(), &factors).map(Some)
             }
         }
@@ -138,9 +138,9 @@ impl Destination {
     /// A sum or a difference, in a common unit so fine that the larger term can fill 29 bits.
     fn of_terms(self, g: &mut Graph, op: BinaryOp, terms: [Integers; 2]) -> Result<Option<Value>> {
         let most = 2f64.powi(29);
-        let [left, right] = terms.map(|x| f64::from(x.by.scale) * x.span(g));
+        let [left, right] = terms.map_each(|x| f64::from(x.by.scale) * x.span(g));
         let unit = left.max(right) / most;
-        let [a, b] = terms.map(|x| {
+        let [a, b] = terms.map_each(|x| {
             let (steps, factor) = (x.centred(g)?, f64::from(x.by.scale) / unit);
             // A whole factor is cheaper, but its rounding is multiplied by the steps.
             let error = (factor - factor.round()).abs() * x.span(g) * unit;

@@ -5,7 +5,11 @@ use std::{cell::RefCell, collections::BTreeMap};
 use microfuse_contract::target::Costs;
 
 use super::{Aliases, Schedule};
-use crate::{Target, list::IntoList, lower::*};
+use crate::{
+    Target,
+    list::{IntoList, MapEach},
+    lower::*,
+};
 
 /// The positions of the jobs that touch a buffer first and last.
 #[derive(Clone, Copy, Debug, Default)]
@@ -87,8 +91,8 @@ impl<'a> Timeline<'a> {
         let (mut items, mut live) = (Vec::new(), input_bytes);
         for (position, &id) in order.iter().enumerate() {
             let job = &lowered.jobs[id];
-            let [reads, writes] =
-                [&job.reads, &job.writes].map(|accesses| accesses.iter().map(resolve).into_list());
+            let [reads, writes] = [&job.reads, &job.writes]
+                .map_each(|accesses| accesses.iter().map(resolve).into_list());
             let nested = job.work.regions().into_iter().map(|region| &schedules[region]);
             let nested = nested.fold((0, 0), |(bytes, cycles), inner| {
                 (inner.bytes.max(bytes), inner.cycles.max(cycles))

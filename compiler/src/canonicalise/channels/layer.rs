@@ -3,7 +3,10 @@
 use std::{collections::BTreeSet, ops::Range};
 
 use super::Interval;
-use crate::{ir::*, list::IntoList};
+use crate::{
+    ir::*,
+    list::{IntoList, MapEach},
+};
 
 /// A convolution with constant weights.
 pub(super) struct ConstantConv<'a> {
@@ -34,7 +37,7 @@ impl<'a> ConstantConv<'a> {
         let is_narrow = filter.element().size() <= 2
             && graph.element(input).size() <= 2
             && conv.zero_point.unsigned_abs() <= 1 << 16;
-        let coverage = [0, 1].map(|axis| {
+        let coverage = [0, 1].map_each(|axis| {
             let (cells, positions) = (graph.dims(input)[axis + 1], graph.dims(value)[axis + 1]);
             let taps = |position| taps_inside(&conv.window[axis], position, cells);
             (0..positions).map(taps).map(|taps| (taps.start, taps.end)).collect()

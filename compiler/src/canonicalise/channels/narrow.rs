@@ -1,7 +1,11 @@
 //! Rebuilds a graph with only the channels that are needed.
 
 use super::{Flow, classes::Classes, layer::ConstantConv, width};
-use crate::{Result, ir::*, list::IntoList};
+use crate::{
+    Result,
+    ir::*,
+    list::{IntoList, MapEach},
+};
 
 /// `needed` says, for each member of a class, whether it stays.
 pub(super) fn rebuild(graph: &Graph, classes: &Classes, needed: &[bool]) -> Result<Graph> {
@@ -90,7 +94,7 @@ impl Narrower<'_> {
         let bias = new.constant(Tensor::vector(layer.bias.element(), bias));
         let taps = |&output: &usize| output * layer.taps()..(output + 1) * layer.taps();
         let rows: Vec<_> = outputs.iter().flat_map(taps).into_list();
-        let [height, breadth] = conv.window.map(|axis| axis.size);
+        let [height, breadth] = conv.window.map_each(|axis| axis.size);
         let dims = [outputs.len(), height, breadth, columns.len()];
         let filter = new.constant(pick(layer.filter, &rows, &columns, &dims)?);
         new.add(Op::Conv(conv), &[x, filter, bias])

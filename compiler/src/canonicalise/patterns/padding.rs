@@ -1,7 +1,10 @@
 //! Explicit padding becomes the padding of the window that reads it, which is never stored.
 
 use super::{Rewriter, algebra::as_binary, axes::permuted};
-use crate::{ir::*, list::IntoList};
+use crate::{
+    ir::*,
+    list::{IntoList, MapEach},
+};
 
 /// The cells around `value` and the constant that fills them, if it is a pad without interior
 /// cells, perhaps seen through transposes and reshapes that keep the padded axes whole.
@@ -67,7 +70,7 @@ pub(super) fn pad_into_conv(r: &mut Rewriter, value: Value) -> Option<Value> {
         let mut weights = r.as_constant(filter)?.scalars();
         weights.all(|w| w.float().is_finite()).then_some(())?;
     }
-    let window = [0, 1].map(|axis| widened(conv.window[axis], axes[axis + 1]));
+    let window = [0, 1].map_each(|axis| widened(conv.window[axis], axes[axis + 1]));
     let x = unpadded(r, padded)?;
     r.emit(Op::Conv(Conv { window, ..conv }), &[x, filter, bias])
 }

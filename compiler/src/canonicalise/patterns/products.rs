@@ -1,7 +1,10 @@
 //! Matrix products with constant weights become convolutions, which the tuned kernels run.
 
 use super::{Rewriter, algebra::as_binary, axes::*};
-use crate::{ir::*, list::IntoList};
+use crate::{
+    ir::*,
+    list::{IntoList, MapEach},
+};
 
 /// A `dot` with one constant side and no batch → a dense layer, for floats and for widened bytes.
 pub(super) fn dot_into_dense(r: &mut Rewriter, value: Value) -> Option<Value> {
@@ -48,7 +51,7 @@ fn as_rows(
     let free = axes.free(side, r.rank(operand));
     let summed = permuted(&axes.contracting[side], order);
     let [rows, depth] =
-        [&free, &summed].map(|axes| permuted(r.dims(operand), axes).iter().product());
+        [&free, &summed].map_each(|axes| permuted(r.dims(operand), axes).iter().product());
     let permutation = [&axes.batch[side][..], &free, &summed].concat();
     Some((r.transpose(operand, &permutation)?, rows, depth))
 }

@@ -3,7 +3,7 @@
 use super::{Rewriter, axes::permuted, reshapes::reshaped};
 use crate::{
     ir::{BinaryOp::*, *},
-    list::IntoList,
+    list::{IntoList, MapEach},
 };
 
 /// A reduction of one element → that element. A float sum stays, because it turns −0.0 into 0.0.
@@ -19,7 +19,7 @@ pub(super) fn reduce_above_reshape(r: &mut Rewriter, value: Value) -> Option<Val
         return None;
     };
     let x = reshaped(r, terms)?;
-    let [theirs, ours] = [terms, x].map(|it| {
+    let [theirs, ours] = [terms, x].map_each(|it| {
         let long = (0..r.rank(it)).filter(|&axis| r.dims(it)[axis] != 1);
         long.into_list::<Vec<_>>()
     });

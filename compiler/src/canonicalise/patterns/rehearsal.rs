@@ -9,7 +9,7 @@ use super::{
 use crate::{
     eval::{self, ScalarFunction},
     ir::*,
-    list::IntoList,
+    list::{IntoList, MapEach},
 };
 
 /// Scalar operations spent on one loop. A few on scalars can then make a million trips.
@@ -67,7 +67,7 @@ fn on_scalars(
     graphs: [&Graph; 2],
     arguments: &[Tensor],
 ) -> Option<usize> {
-    let [mut test, mut step] = graphs.map(ScalarFunction::new);
+    let [mut test, mut step] = graphs.map_each(ScalarFunction::new);
     let mut arguments: Vec<_> = arguments.iter().map(|tensor| tensor.get(0)).into_list();
     let work = test.work() + step.work() + arguments.len() as u64 / 2;
     repeat(r, limit, work, &mut |trip| {

@@ -4,6 +4,7 @@ use super::{call::OperatorCall, quantization::Activation};
 use crate::{
     Result, eval,
     ir::{ElementType::*, Graph, Op, Quantization, Tensor, UnaryOp, Value},
+    list::MapEach,
 };
 
 /// Appends an elementwise function to a graph.
@@ -63,7 +64,7 @@ pub(super) fn interpolation_table(
     function: Function,
 ) -> Result<Tensor> {
     let ends =
-        |by: Quantization| [-32768, 32767].map(|end| by.scale * (end - by.zero_point) as f32);
+        |by: Quantization| [-32768, 32767].map_each(|end| by.scale * (end - by.zero_point) as f32);
     let ([first, last], [least, greatest]) = (ends(input), ends(output));
     let step = (last - first) / INTERVALS as f32;
     let start = |interval: usize| first + interval as f32 * step;
@@ -71,7 +72,7 @@ pub(super) fn interpolation_table(
     let values = sample(Tensor::vector(F32, points.chain([last])), function)?.floats();
     let steps = |point: usize| values[point] as f32 * (65536.0 / (greatest - least));
     let entry = |interval: usize| {
-        let [start, middle, end] = [0, 1, 2].map(|offset| steps(2 * interval + offset));
+        let [start, middle, end] = [0, 1, 2].map_each(|offset| steps(2 * interval + offset));
         let error = ((end + start.round()) / 2.0).round() - middle.round();
         start.round() - (error / 2.0).round()
     };

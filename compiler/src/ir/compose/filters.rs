@@ -1,6 +1,12 @@
 //! Linear filters over a block of samples, with state that carries a signal from run to run.
 
-use crate::{Result, error::error, ir::*, limits, list::IntoList};
+use crate::{
+    Result,
+    error::error,
+    ir::*,
+    limits,
+    list::{IntoList, MapEach},
+};
 
 impl Graph {
     /// `x` along `axis` through each of `sections`, which are SciPy's `[b, a]`, none of them empty.
@@ -42,7 +48,8 @@ impl Graph {
         let number = self.next_states.len();
         // The graph stays whole if a later step fails.
         self.next_states.push(history);
-        let [taps, feedback] = [taps, feedback].map(|all| Tensor::vector(element, all.to_vec()));
+        let [taps, feedback] =
+            [taps, feedback].map_each(|all| Tensor::vector(element, all.to_vec()));
         let signal = self.concatenate(&[history, x], 1)?;
         let latest_samples = self.slice_axis(signal, 1, poles + samples, delays)?;
         let y = self.add(Filter { taps, feedback }.into(), &[signal])?;

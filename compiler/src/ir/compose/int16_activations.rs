@@ -7,6 +7,7 @@ use crate::{
     Result,
     error::ensure,
     ir::{ElementType::*, Graph, Tensor, Term, UnaryOp, Value},
+    list::MapEach,
 };
 
 const ENTRIES: i32 = 256;
@@ -94,7 +95,7 @@ fn interpolate(x: Term, bits: i32) -> Term {
     let position = x.unary(UnaryOp::Abs).to(U32);
     let position = position.min(((ENTRIES - 1) << bits) - 1).to(I32);
     let (table, index) = (x.constant(table()), position >> bits);
-    let [below, above] = [index, index + 1].map(|index| table.gather(index, 0).to(I32));
+    let [below, above] = [index, index + 1].map_each(|index| table.gather(index, 0).to(I32));
     (below << bits) + (position & ((1 << bits) - 1)) * (above - below)
 }
 

@@ -4,6 +4,7 @@ use crate::{
     Result,
     error::{bail, error},
     ir::{Conv, DotAxes, Graph, Op, Value, WindowAxis, broadcast_dims},
+    list::MapEach,
 };
 
 impl Graph {
@@ -37,7 +38,7 @@ impl Graph {
             let contracting = [vec![left.len() - 1], vec![right.len().saturating_sub(2)]];
             return self.dot(a, b, DotAxes { contracting, ..DotAxes::default() });
         }
-        let [left, right] = [&left, &right].map(|dims| dims.split_at(dims.len() - 2));
+        let [left, right] = [&left, &right].map_each(|dims| dims.split_at(dims.len() - 2));
         let batch = broadcast_dims(left.0, right.0).ok_or_else(|| {
             error!("the batches of {} and {} do not broadcast", self.ty(a), self.ty(b))
         })?;

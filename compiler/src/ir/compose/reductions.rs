@@ -3,7 +3,7 @@
 use crate::{
     Result,
     ir::{BinaryOp, ElementType, Graph, Op, Type, Value},
-    list::IntoList,
+    list::{IntoList, MapEach},
 };
 
 impl Graph {
@@ -25,7 +25,7 @@ impl Graph {
             self.scalar(element, if is_maximum { element.least() } else { element.greatest() });
         let first = self.scalar(ElementType::I32, 0);
         let types = [element, ElementType::I32, element, ElementType::I32]
-            .map(|element| Type::new(element, []));
+            .map_each(|element| Type::new(element, []));
         let body = Self::function(types, |body, inputs| {
             let wins = body.binary(beats, inputs[2], inputs[0])?;
             Ok(vec![

@@ -6,6 +6,7 @@ use crate::{
     Result,
     error::{bail, ensure},
     ir::{ElementType::*, *},
+    list::MapEach,
 };
 
 /// The length of `x`, if it is a vector of `element`.
@@ -55,7 +56,7 @@ pub fn energy(graph: &mut Graph, x: Value, wanted: Range<usize>) -> Result<Value
     let (bins, start, count) = (vector(graph, x, I16)? / 2, wanted.start, wanted.len());
     let energy = graph.formula([x], |[x]| {
         let pairs = x.slice(0, 2 * start, 2 * count).reshape(&[count, 2]);
-        let [re, im] = [0, 1].map(|part| pairs.slice(1, part, 1).reshape(&[count]).to(I32));
+        let [re, im] = [0, 1].map_each(|part| pairs.slice(1, part, 1).reshape(&[count]).to(I32));
         (re * re + im * im).to(U32)
     })?;
     graph.pad_vector(energy, start, bins - start - count)
@@ -123,17 +124,19 @@ pub fn subtract_noise(
     // Split at the point, the products fit in 32 bits, which spares a Cortex-M0 a call for each.
     let is_narrow =
         bits <= 15 && gain.iter().chain(&decay).chain([&least]).all(|&it| it <= 1 << 15);
-    let [gain, decay] =
-        [gain, decay].map(|pair| Tensor::vector(U32, (0..length).map(|channel| pair[channel % 2])));
+    let [gain, decay] = [gain, decay]
+        .map_each(|pair| Tensor::vector(U32, (0..length).map(|channel| pair[channel % 2])));
     graph.formulas([x, noise], |[x, noise]| {
         let (signal, gain, decay) = (x << extra_bits, x.constant(gain), x.constant(decay));
         let [noise, floor] = if is_narrow {
-            let [signal, noise, x] = [signal, noise, x].map(|x| [x >> bits, x & ((1 << bits) - 1)]);
-            let mix = [0, 1].map(|part| signal[part] * gain + noise[part] * decay);
-            [mix, x.map(|part| part * least)].map(|[whole, fraction]| whole + (fraction >> bits))
+            let [signal, noise, x] =
+                [signal, noise, x].map_each(|x| [x >> bits, x & ((1 << bits) - 1)]);
+            let mix = [0, 1].map_each(|part| signal[part] * gain + noise[part] * decay);
+            [mix, x.map(|part| part * least)]
+                .map_each(|[whole, fraction]| whole + (fraction >> bits))
         } else {
             let mix = signal.to(U64) * gain.to(U64) + noise.to(U64) * decay.to(U64);
-            [mix, x.to(U64) * least].map(|product| (product >> bits).to(U32))
+            [mix, x.to(U64) * least].map_each(|product| (product >> bits).to(U32))
         };
         let noise = if is_clamped { noise.min(signal) } else { noise };
         [((signal - noise.min(signal)) >> extra_bits).max(floor), noise]
@@ -165,7 +168,7 @@ pub fn pcan(graph: &mut Graph, [x, noise, table]: [Value; 3], shift: usize) -> R
 fn gain<'a>(noise: Term<'a>, table: Term<'a>) -> Term<'a> {
     let (exponent, fraction) = normalise(noise, 10);
     let first = exponent.to(I32) * 4 - 2;
-    let [constant, linear, quadratic] = [0, 1, 2].map(|n| table.gather(first + n, 0).to(I32));
+    let [constant, linear, quadratic] = [0, 1, 2].map_each(|n| table.gather(first + n, 0).to(I32));
     let slope = ((quadratic * fraction) >> 5) + (linear << 5);
     let curve = ((slope * fraction + (1 << 14)) >> 15) + constant;
     noise.gt(2).select(curve.to(I16), table.gather(noise, 0))
@@ -182,7 +185,7 @@ pub fn log(graph: &mut Graph, x: Value, correction: usize, scale: usize) -> Resu
     graph.formula([x], |[x]| {
         let (x, excess) = (x << correction, x.constant(excess));
         let (exponent, fraction) = normalise(x, 16);
-        let [below, above] = [0, 1].map(|n| excess.gather((fraction >> 9) + n, 0).to(I32));
+        let [below, above] = [0, 1].map_each(|n| excess.gather((fraction >> 9) + n, 0).to(I32));
         // The reference shifts by 16 here, not by 9, so it hardly interpolates.
         let fraction = fraction + below + (((above - below) * (fraction & 511)) >> 16);
         // Taken apart from the exponent, the product needs only 32 bits.

@@ -1,7 +1,7 @@
 //! TFLite's quantised sum and product.
 
 use super::{Definition, Reach, attributes, exactly};
-use crate::{Result, fixed_point::Multiplier, ir::*};
+use crate::{Result, fixed_point::Multiplier, ir::*, list::MapEach};
 
 attributes! {
     /// `(a, b)`: each less its zero point, raised by `headroom` bits and brought to a common scale;
@@ -22,7 +22,7 @@ impl Definition for QuantizedAdd {
 
     fn define(&self, graph: &mut Graph, operands: &[Value]) -> Result<Vec<Value>> {
         let terms = exactly::<2>(operands)?;
-        let [a, b] = [0, 1].map(|side| {
+        let [a, b] = [0, 1].map_each(|side| {
             let spec = Requantize {
                 input_zero_point: self.zero_points[side],
                 input_shift: self.headroom,

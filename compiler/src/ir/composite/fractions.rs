@@ -5,7 +5,7 @@
 
 use crate::{
     ir::{ElementType, Op, Tensor, Term},
-    list::IntoList,
+    list::{IntoList, MapEach},
 };
 
 /// `x` with its parts exchanged.
@@ -45,7 +45,8 @@ pub(super) fn phasors<'a>(like: Term<'a>, phases: impl Iterator<Item = f64>) -> 
 
 /// The cosine and the sine of `phase`, as `element` stores them.
 pub(super) fn phasor(phase: f64, element: ElementType) -> [f64; 2] {
-    [libm::cos(phase), libm::sin(phase)].map(|it| (0.5 + element.greatest().float() * it).floor())
+    [libm::cos(phase), libm::sin(phase)]
+        .map_each(|it| (0.5 + element.greatest().float() * it).floor())
 }
 
 /// Makes room for a sum of `count` terms.

@@ -14,6 +14,7 @@ use crate::{
     Result,
     error::{ensure, error},
     ir::{ElementType, Graph, Op, Tensor, Term, Value},
+    list::MapEach,
 };
 
 attributes! {
@@ -103,9 +104,9 @@ impl Fft {
         graph.formula([packed], |[x]| {
             // Sums of 16 bits are halved before they can wrap.
             let [even, odd] = self.untangle(x).map(|x| x.to(ElementType::I32));
-            let halves = [even + odd, conjugate(even - odd)].map(|x| (x >> 1).to(element));
-            let [re, im] = [0, 1].map(|part| divided(x.slice(1, 0, 1), 2).slice(2, part, 1));
-            let [first, last] = [re + im, re - im].map(|re| signed(re, &[2], &[1, 0]));
+            let halves = [even + odd, conjugate(even - odd)].map_each(|x| (x >> 1).to(element));
+            let [re, im] = [0, 1].map_each(|part| divided(x.slice(1, 0, 1), 2).slice(2, part, 1));
+            let [first, last] = [re + im, re - im].map_each(|re| signed(re, &[2], &[1, 0]));
             first.append(&[halves[0].slice(1, 0, (n - 1) / 2), reversed(halves[1]), last], 1)
         })
     }
@@ -116,7 +117,7 @@ impl Fft {
         let packed = graph.formula([bins], |[x]| {
             let x = x.reshape(&[self.rows, n + 1, 2]);
             let [even, odd] = self.untangle(x);
-            let [first, last] = [0, n].map(|bin| x.slice(1, bin, 1).slice(2, 0, 1));
+            let [first, last] = [0, n].map_each(|bin| x.slice(1, bin, 1).slice(2, 0, 1));
             let rest = [(even + odd).slice(1, 0, (n - 1) / 2), reversed(conjugate(even - odd))];
             divided(first + conjugate(last), 2).append(&rest, 1)
         })?;
@@ -128,7 +129,7 @@ impl Fft {
     fn untangle<'a>(&self, x: Term<'a>) -> [Term<'a>; 2] {
         let (n, half) = (self.points, self.points / 2);
         let (low, high) = (x.slice(1, 1, half), conjugate(reversed(x.slice(1, n - half, half))));
-        let [low, high] = [low, high].map(|x| divided(x, 2));
+        let [low, high] = [low, high].map_each(|x| divided(x, 2));
         let phases = (1..=half).map(|k| pair_phase(self.inverse, k, n));
         [low + high, product(low - high, phasors(x, phases))]
     }
@@ -176,8 +177,9 @@ impl Fft {
         angle: impl Fn(Term<'a>) -> Term<'a>,
     ) -> Term<'a> {
         let groups = self.points / radix;
-        let [group, member] = [0, 1]
-            .map(|axis| x.then(|graph, _| graph.iota(ElementType::I32, &[groups, radix], axis)));
+        let [group, member] = [0, 1].map_each(|axis| {
+            x.then(|graph, _| graph.iota(ElementType::I32, &[groups, radix], axis))
+        });
         let powers = (angle(group) * member).to(ElementType::U16);
         let tables = phasors(x, (0..self.points - groups).map(|n| self.phase(n)));
         let x = divided(x, radix).reshape(&[self.rows, 1, groups, radix, 2]);
@@ -195,14 +197,14 @@ impl Fft {
         match radix {
             2 => sum_and_difference(x, 1),
             3 => {
-                let [a, b, c] = [0, 1, 2].map(member);
+                let [a, b, c] = [0, 1, 2].map_each(member);
                 let (middle, side) = (a - ((b + c) >> 1), times_i(scaled(b - c, root(1)[1])));
                 (a + b + c).append(&[middle + side, middle - side], 1)
             }
             4 => {
                 let halves =
                     sum_and_difference(x, 2).reshape(&[self.rows, 1, 2, self.points / 4, 2, 2]);
-                let [even, odd] = [0, 1].map(|number| halves.slice(4, number, 1));
+                let [even, odd] = [0, 1].map_each(|number| halves.slice(4, number, 1));
                 // The difference of the odd members takes a quarter turn.
                 let turns = x.constant(Tensor::vector(ElementType::Bool, [0, 1]));
                 let odd = turns.reshape(&[2, 1, 1, 1]).select(swapped(odd), odd);

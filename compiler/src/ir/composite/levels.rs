@@ -5,6 +5,7 @@ use crate::{
     Result,
     error::ensure,
     ir::{BinaryOp::*, ElementType::*, *},
+    list::MapEach,
 };
 
 attributes! {
@@ -21,14 +22,16 @@ impl Definition for Headroom {
         let [x] = exactly(operands)?;
         signal::vector(graph, x, I16)?;
         // A scan, not a maximum: in TFLite Micro the magnitude of −32768 wraps and restarts the search.
-        let body =
-            Graph::function([I32, I16].map(|element| Type::new(element, [])), |body, inputs| {
+        let body = Graph::function(
+            [I32, I16].map_each(|element| Type::new(element, [])),
+            |body, inputs| {
                 let peak = body.formula([inputs[0], inputs[1]], |[peak, x]| {
                     let x = x.to(I32);
                     x.gt(peak).select(x, (-x).max(peak).to(I16).to(I32))
                 })?;
                 Ok(vec![peak])
-            })?;
+            },
+        )?;
         let zero = graph.scalar(I32, 0);
         let peak = graph.add(Op::Fold { axes: vec![0], body }, &[x, zero])?;
         let bits = graph.formula([peak], |[peak]| {

@@ -1,7 +1,7 @@
 //! The absolute value of a complex number.
 
 use super::{Definition, Reach, attributes, exactly, means::along_axes};
-use crate::{Result, error::ensure, ir::*};
+use crate::{Result, error::ensure, ir::*, list::MapEach};
 
 attributes! {
     /// `(z)`: `√(re² + im²)` of the two parts along an axis, even where their squares are out of range.
@@ -18,7 +18,7 @@ impl Definition for Magnitude {
         ensure!(graph.element(z).is_float() && graph.dims(z)[axis] == 2, "it takes two floats");
         // Powers of two: beyond `limit`, or its inverse, parts are brought back by `factor`.
         let exponents = if graph.element(z) == ElementType::F32 { [60, 90] } else { [500, 600] };
-        let [limit, factor] = exponents.map(|exponent| libm::ldexp(1.0, exponent));
+        let [limit, factor] = exponents.map_each(|exponent| libm::ldexp(1.0, exponent));
         let y = graph.formula([z], |[z]| {
             let (re, im) = (z.slice(axis, 0, 1), z.slice(axis, 1, 1));
             let size = re.unary(UnaryOp::Abs) + im.unary(UnaryOp::Abs);

@@ -8,6 +8,7 @@ use crate::{
     error::{bail, ensure},
     fixed_point::{Multiplier, Rounding},
     ir::{ElementType::*, element::named_enum, *},
+    list::MapEach,
 };
 
 named_enum! {
@@ -187,16 +188,16 @@ impl Definition for IntegerLstmCell {
         let (units, to_gate) =
             (units(graph, cell)?, Requantize { rounding, ..Requantize::to(I16) });
         let [gate_scale, cell_scale] =
-            [Self::GATE_EXPONENT, self.cell_exponent].map(TableScale::power_of_two);
+            [Self::GATE_EXPONENT, self.cell_exponent].map_each(TableScale::power_of_two);
         let next = graph.formulas(terms, |[direct, recurrent, cell]| {
-            let [input, forget, fresh, output] = [0, 1, 2, 3].map(|gate| {
-                let [a, b] = [(direct, 0), (recurrent, 1)].map(|(sums, side)| {
+            let [input, forget, fresh, output] = [0, 1, 2, 3].map_each(|gate| {
+                let [a, b] = [(direct, 0), (recurrent, 1)].map_each(|(sums, side)| {
                     rescale(sums.slice(1, gate * units, units), self.to_gates[side][gate], to_gate)
                 });
                 (a.to(I32) + b.to(I32)).saturate(I16)
             });
             let [input, forget, output] =
-                [input, forget, output].map(|x| x.logistic_q15(gate_scale));
+                [input, forget, output].map_each(|x| x.logistic_q15(gate_scale));
             let kept = to_cell(forget * cell.to(I32), self.multipliers[0]);
             let added = to_cell(input * fresh.tanh_q15(gate_scale), self.multipliers[1]);
             let cell = (kept + added).max(self.cell_bounds[0]).min(self.cell_bounds[1]).to(I16);

@@ -6,7 +6,7 @@ use crate::{
     error::{bail, ensure, error},
     fixed_point::Rounding,
     ir::*,
-    list::IntoList,
+    list::{IntoList, MapEach},
 };
 
 pub(super) fn result_type(op: &Op, operands: &[&Type]) -> Result<Type> {
@@ -36,7 +36,8 @@ fn result_element(op: &Op, operands: &[ElementType]) -> Result<ElementType> {
             let wide = x == I64 && spec.rounding == Rounding::Wide;
             ensure!((fits(x) || wide) && fits(spec.to), "not defined from {x} to {}", spec.to);
             ensure!(spec.input_shift < 32, "the input shift is over 31");
-            let bounds = [spec.min, spec.max].map(|bound| spec.to.range().contains(&bound.into()));
+            let bounds =
+                [spec.min, spec.max].map_each(|bound| spec.to.range().contains(&bound.into()));
             ensure!(
                 bounds == [true; 2] && spec.min <= spec.max,
                 "its bounds are no range of {}",

@@ -10,7 +10,7 @@ use quote::quote;
 use crate::{
     fixed_point::{Multiplier, Rounding},
     kernels::{Addition, Descriptor, Offer, Weights},
-    list::IntoList,
+    list::{IntoList, MapEach},
 };
 
 /// What is added to both weights, in 256ths of a unit of the sum for each step of an input.
@@ -108,7 +108,7 @@ impl WeightedSum {
 
 /// What TFLite Micro gives for each left input and, within that, each right one.
 fn outputs(layer: &Addition) -> Vec<i8> {
-    let [left, right] = [0, 1].map(|side| {
+    let [left, right] = [0, 1].map_each(|side| {
         let raise = |x: i64| {
             let centred = x - i64::from(layer.input_zero_points[side]);
             layer.input_multipliers[side].apply(centred << 20, Rounding::Twice)

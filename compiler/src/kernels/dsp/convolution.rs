@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     kernels::{Descriptor, MOST_CHECKED, Offer, Weights, blocks, tokens::array},
-    list::IntoList,
+    list::{IntoList, MapEach},
 };
 
 /// Several tiles are gathered at once until they take this many cycles, or this many bytes.
@@ -121,14 +121,14 @@ impl Product {
             for first in blocks::starts(outputs, 2) {
                 let pair = [start + first, start + (first + 1).min(outputs - 1)];
                 let [(left, left_bias), (right, right_bias)] =
-                    pair.map(|channel| self.channel(channel, order));
+                    pair.map_each(|channel| self.channel(channel, order));
                 words.extend([left_bias, right_bias]);
                 for step in 0..left.len() {
                     words.push(left[step]);
                     words.push(right[step]);
                 }
                 if let Some(rescaling) = self.rescaling() {
-                    let [a, b] = pair.map(|channel| rescaling.lines[channel].words());
+                    let [a, b] = pair.map_each(|channel| rescaling.lines[channel].words());
                     words.extend([a[0], a[1], b[0], b[1], a[2] | b[2] << 8]);
                 }
             }

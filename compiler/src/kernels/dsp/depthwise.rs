@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     kernels::{Descriptor, Offer, Weights, Window, blocks, tokens::array},
-    list::IntoList,
+    list::{IntoList, MapEach},
 };
 
 /// The kernels for a layer in which each output channel reads one input channel.
@@ -103,17 +103,18 @@ impl Listed {
         let at =
             |lane: usize, tap: usize| *self.numbers.weights(first + lane).get(tap).unwrap_or(&0);
         let Some(rescaling) = &self.rescaling else {
-            return words
-                .extend((0..self.taps()).map(|tap| word([0, 1, 2, 3].map(|lane| at(lane, tap)))));
+            return words.extend(
+                (0..self.taps()).map(|tap| word([0, 1, 2, 3].map_each(|lane| at(lane, tap)))),
+            );
         };
         let lines = &rescaling.lines[first..first + 4];
         words.extend(lines.iter().map(|line| line.bias as u32));
         for tap in (0..self.taps()).step_by(2) {
-            words.extend([0, 2].map(|lane| {
+            words.extend([0, 2].map_each(|lane| {
                 word([at(lane + 1, tap), at(lane, tap), at(lane + 1, tap + 1), at(lane, tap + 1)])
             }));
         }
-        words.push(word([0, 1, 2, 3].map(|lane| lines[lane].shift as i8)));
+        words.push(word([0, 1, 2, 3].map_each(|lane| lines[lane].shift as i8)));
         words.extend(lines.iter().flat_map(|line| [line.mantissa as u32, line.addend as u32]));
     }
 

@@ -15,7 +15,7 @@ use crate::{
         Arithmetic, Convolution, Descriptor, Requantization, Weights, quantized::folded_bias,
         tokens::array,
     },
-    list::IntoList,
+    list::{IntoList, MapEach},
 };
 
 /// What becomes of a layer's sums.
@@ -144,7 +144,7 @@ impl Numbers {
             return Descriptor { value: quote!(#ty(#bias)), ty };
         };
         let (lines, zero_point) = (array(weights, lines), output.zero_point);
-        let [min, max] = [output.min, output.max].map(Literal::i32_unsuffixed);
+        let [min, max] = [output.min, output.max].map_each(Literal::i32_unsuffixed);
         let element = format_ident!("i{}", 8 * self.element_bytes());
         Descriptor {
             ty: quote!(rt::kernels::dsp::Scaled<#element>),

@@ -10,7 +10,7 @@ use super::Descriptor;
 use crate::{
     fixed_point::{Multiplier, Rounding},
     kernels::Requantization,
-    list::IntoList,
+    list::{IntoList, MapEach},
 };
 
 /// The magnitude below which 256 times a sum fits an `i32`.
@@ -165,7 +165,7 @@ impl Channel<'_> {
 
     /// A line that steps at exactly the sums where the expected output does.
     fn fitted(&self) -> Option<Line> {
-        let [least, greatest] = self.sums.map(|sum| self.expected(sum));
+        let [least, greatest] = self.sums.map_each(|sum| self.expected(sum));
         if least == greatest {
             let addend = (least << 8) + 128;
             return Some(Line { bias: 0, mantissa: 0, addend, shift: 8 });
@@ -212,7 +212,7 @@ impl Channel<'_> {
         }
         let addend = |sum, level: i64| (level << line.shift) - line.product(sum, self.signed);
         let (mut least, mut beyond) = (i64::MIN, i64::MAX);
-        let [first, last] = self.sums.map(|sum| self.expected(sum));
+        let [first, last] = self.sums.map_each(|sum| self.expected(sum));
         if first > self.output.min.into() {
             least = addend(self.sums[0], first);
         }

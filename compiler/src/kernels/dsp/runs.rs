@@ -10,7 +10,10 @@ use super::{
     numbers::{Numbers, word},
     rescale::Rescaling,
 };
-use crate::kernels::{Descriptor, Offer, Weights, Window, tokens::array};
+use crate::{
+    kernels::{Descriptor, Offer, Weights, Window, tokens::array},
+    list::MapEach,
+};
 
 /// The kernel with the best length of run, unless the window is one tap long.
 pub(super) fn offer(numbers: &Rc<Numbers>, rescaling: &Rescaling) -> Option<Offer> {
@@ -73,7 +76,7 @@ impl Runs {
             for taps in
                 self.numbers.weights(channel).chunks(self.taps()).flat_map(|line| line.chunks(4))
             {
-                words.push(word([2, 0, 3, 1].map(|tap| *taps.get(tap).unwrap_or(&0))));
+                words.push(word([2, 0, 3, 1].map_each(|tap| *taps.get(tap).unwrap_or(&0))));
             }
             words.extend(line.words());
         }

@@ -12,7 +12,7 @@ use crate::{
         quantized::{Quantized, output_type},
         tokens::Element,
     },
-    list::IntoList,
+    list::{IntoList, MapEach},
 };
 
 /// Scratch to aim for, for each pixel of a tile: a batch takes some hundred cycles to start.
@@ -106,7 +106,7 @@ fn append_group(
             }
         }
         if !layer.keeps_sums() {
-            scales::append(layer, [0, 1, 2, 3].map(|lane| first + lane), ties, bytes);
+            scales::append(layer, [0, 1, 2, 3].map_each(|lane| first + lane), ties, bytes);
         }
     }
 }

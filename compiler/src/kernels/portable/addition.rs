@@ -7,13 +7,14 @@ use quote::quote;
 use crate::{
     fixed_point::Multiplier,
     kernels::{Addition, Cost, Descriptor, Offer},
+    list::MapEach,
 };
 
 pub(super) fn offer(layer: &Addition) -> Offer {
     let cycles = Cost { call: 50, row: 70 * layer.row_length, ..Cost::default() }.cycles();
     Offer::new("portable::add_s8", Contract::FREE, layer.clone(), cycles, |layer, _| {
         let inputs =
-            [0, 1].map(|i| scaling(layer.input_zero_points[i], layer.input_multipliers[i]));
+            [0, 1].map_each(|i| scaling(layer.input_zero_points[i], layer.input_multipliers[i]));
         let (output, min, max) =
             (scaling(layer.zero_point, layer.multiplier), layer.min, layer.max);
         Descriptor::new(quote!(portable::Addition), quote!([#(#inputs),*], #output, #min, #max))

@@ -6,7 +6,7 @@ use quote::quote;
 use crate::{
     fixed_point::Multiplier,
     kernels::{Cost, Descriptor, Offer, Shares, Softmax},
-    list::IntoList,
+    list::{IntoList, MapEach},
 };
 
 pub(super) fn offer(layer: &Softmax) -> Option<Offer> {
@@ -41,7 +41,7 @@ pub(super) fn offer(layer: &Softmax) -> Option<Offer> {
             }
             Shares::Int16 { multiplier, widest_gap, powers, inverses } => {
                 let Multiplier { mantissa, shift } = multiplier;
-                let [powers, inverses] = [powers, inverses].map(|table| {
+                let [powers, inverses] = [powers, inverses].map_each(|table| {
                     weights.slice(
                         quote!(i16),
                         table.iter().flat_map(|it| it.to_le_bytes()).into_list(),

@@ -1,6 +1,7 @@
 //! The three ways in which a nest writes its output.
 
 use super::{scope::Scope, *};
+use crate::list::MapEach;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Form {
@@ -97,7 +98,8 @@ impl Scope<'_> {
     }
 
     fn scatter(&mut self, operands: &[Value], combine: Option<BinaryOp>) {
-        let (graph, [original, indices, updates]) = (self.graph, [0, 1, 2].map(|n| operands[n]));
+        let (graph, [original, indices, updates]) =
+            (self.graph, [0, 1, 2].map_each(|n| operands[n]));
         let dims = graph.dims(original);
         self.for_each(graph.dims(indices), &mut |scope, number| {
             let row = scope.at(indices, number.to_vec());

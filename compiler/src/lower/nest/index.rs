@@ -2,7 +2,7 @@
 
 use std::ops::{Add, Mul, Neg, Sub};
 
-use crate::list::IntoList;
+use crate::list::{IntoList, MapEach};
 
 /// An integer variable of a nest, with a known range.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -31,7 +31,7 @@ impl Index {
     /// The least and greatest value, given those of each counter.
     pub fn bounds(&self, ranges: &[[isize; 2]]) -> [isize; 2] {
         self.terms.iter().fold([self.constant; 2], |[least, greatest], &(counter, factor)| {
-            let [a, b] = ranges[counter.0].map(|bound| bound * factor);
+            let [a, b] = ranges[counter.0].map_each(|bound| bound * factor);
             [least + a.min(b), greatest + a.max(b)]
         })
     }
@@ -39,7 +39,7 @@ impl Index {
     /// A bound on the size of its terms, and of every sum of some of them.
     pub fn magnitude(&self, ranges: &[[isize; 2]]) -> usize {
         self.terms.iter().fold(self.constant.unsigned_abs(), |sum, &(counter, factor)| {
-            let [least, greatest] = ranges[counter.0].map(isize::unsigned_abs);
+            let [least, greatest] = ranges[counter.0].map_each(isize::unsigned_abs);
             sum.saturating_add(factor.unsigned_abs().saturating_mul(least.max(greatest).max(1)))
         })
     }

@@ -1,7 +1,7 @@
 //! Elements that take an inner loop to compute.
 
 use super::{scope::Scope, *};
-use crate::list::IntoList;
+use crate::list::{IntoList, MapEach};
 
 /// A position in a tensor of rank `rank`, put together from positions along groups of its axes.
 fn assemble(rank: usize, groups: &[(&[usize], &[Index])]) -> Vec<Index> {
@@ -142,14 +142,14 @@ impl Scope<'_> {
 
     fn dot(&mut self, operands: &[Value], axes: &DotAxes, position: &[Index]) -> Local {
         let (graph, element) = (self.graph, self.graph.element(operands[0]));
-        let free = [0, 1].map(|side| axes.free(side, graph.rank(operands[side])));
+        let free = [0, 1].map_each(|side| axes.free(side, graph.rank(operands[side])));
         let (batch, rest) = position.split_at(axes.batch[0].len());
         let own: [_; 2] = rest.split_at(free[0].len()).into();
         let sizes: Vec<_> =
             axes.contracting[0].iter().map(|&axis| graph.dims(operands[0])[axis]).into_list();
         let total = self.accumulator(BinaryOp::Add, element);
         self.for_each(&sizes, &mut |scope, inner| {
-            let [a, b] = [0, 1].map(|side| {
+            let [a, b] = [0, 1].map_each(|side| {
                 let groups = [
                     (&axes.batch[side][..], batch),
                     (&free[side], own[side]),
@@ -172,7 +172,7 @@ impl Scope<'_> {
         let bias = self.at(operands[2], vec![position[3].clone()]);
         let total = self.variable(bias);
         self.for_each(&graph.dims(filter)[1..3], &mut |scope, taps| {
-            let cells = [0, 1].map(|axis| {
+            let cells = [0, 1].map_each(|axis| {
                 (cell(&conv.window[axis], &position[axis + 1], &taps[axis]), dims[axis + 1])
             });
             scope.when_within(&cells, |scope| {

@@ -2,7 +2,11 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use crate::{import::onnx::ops::prelude::*, limits, list::IntoList};
+use crate::{
+    import::onnx::ops::prelude::*,
+    limits,
+    list::{IntoList, MapEach},
+};
 
 /// Goes to its first child if `x <= threshold`, or if `x == threshold`.
 pub(super) struct Branch {
@@ -117,7 +121,7 @@ impl<'a> Nodes<'a> {
         };
         let feature = size_of(self.features[node])?;
         ensure!(feature < x.dims()[1], "a tree reads feature {feature} of {x}");
-        let [yes, no] = self.children.map(|ids| self.position(self.trees[node], ids[node]));
+        let [yes, no] = self.children.map_each(|ids| self.position(self.trees[node], ids[node]));
         let nan_is_true = self.nan_is_true.get(node).is_some_and(|&flag| flag != 0)
             || (tests_equality && is_negated);
         let children = if is_negated { [no?, yes?] } else { [yes?, no?] };
@@ -138,7 +142,7 @@ impl<'a> Nodes<'a> {
         count: usize,
     ) -> Result<Vec<Vec<(usize, f64)>>> {
         let [trees, ids, scores] = ["treeids", "nodeids", "ids"]
-            .map(|name| c.ints(&format!("{prefix}_{name}")).unwrap_or_default());
+            .map_each(|name| c.ints(&format!("{prefix}_{name}")).unwrap_or_default());
         let weights = reals(c, &format!("{prefix}_weights"))?;
         ensure!(
             [trees.len(), ids.len(), scores.len()] == [weights.len(); 3],

@@ -1,7 +1,7 @@
 //! Elementwise arithmetic, logic and conversion.
 
 use super::prelude::*;
-use crate::import::onnx::file::DataType;
+use crate::{import::onnx::file::DataType, list::MapEach};
 
 /// `op` over all the inputs.
 pub(crate) fn variadic(g: &mut Graph, c: &OperatorCall, op: BinaryOp) -> Result<Value> {
@@ -65,7 +65,7 @@ pub(crate) fn modulo(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let wrapped = g.binary(Add, rest, divisor)?;
     let floored = g.select(signs_differ, wrapped, rest)?;
     // A float zero takes the divisor's sign too.
-    let zeros = [-0.0, 0.0].map(|zero| g.scalar(g.element(rest), zero));
+    let zeros = [-0.0, 0.0].map_each(|zero| g.scalar(g.element(rest), zero));
     let zero = g.select(is_negative, zeros[0], zeros[1])?;
     let is_zero = g.binary_with(Eq, rest, 0)?;
     g.select(is_zero, zero, floored)

@@ -4,6 +4,7 @@ use super::{
     prelude::*,
     shapes::{move_axis, repeat_layers},
 };
+use crate::list::MapEach;
 
 /// Swaps the axes of the heads and of the sequence.
 const SWAP: [usize; 4] = [0, 2, 1, 3];
@@ -32,7 +33,7 @@ fn like_input(g: &mut Graph, c: &OperatorCall, y: Value) -> Result<Value> {
 /// The result, all the keys, all the values, and the scores at the stage that is asked for.
 pub(crate) fn attention(g: &mut Graph, c: &OperatorCall) -> Result<Vec<Value>> {
     let queries = by_head(g, c, c.input(0)?, "q_num_heads")?;
-    let [keys, values] = [1, 2].map(|index| {
+    let [keys, values] = [1, 2].map_each(|index| {
         let new = by_head(g, c, c.input(index)?, "kv_num_heads")?;
         c.optional(index + 3).map_or(Ok(new), |past| g.concatenate(&[past, new], 2))
     });
@@ -127,7 +128,7 @@ pub(crate) fn rotary_embedding(g: &mut Graph, c: &OperatorCall) -> Result<Value>
         0 => dims[3],
         size => size,
     };
-    let [cos, sin] = [1, 2].map(|index| {
+    let [cos, sin] = [1, 2].map_each(|index| {
         let table = c
             .optional(3)
             .map_or(c.input(index), |positions| g.gather(c.input(index)?, positions, 0))?;

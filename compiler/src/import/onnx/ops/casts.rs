@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::{prelude::*, shapes::repeat_layers};
-use crate::list::IntoList;
+use crate::list::{IntoList, MapEach};
 
 /// A scale and a zero point, both shaped to broadcast over their tensor.
 #[derive(Clone, Copy)]
@@ -82,7 +82,7 @@ impl Encoding {
     /// The one scale and zero point, if they are known, for integers of 8 or 16 bits.
     fn uniform(self, g: &Graph, c: &OperatorCall) -> Option<Quantization> {
         let [scale, zero_point] =
-            [self.scale, self.zero_point].map(|part| c.known(g, part)?.splat());
+            [self.scale, self.zero_point].map_each(|part| c.known(g, part)?.splat());
         let is_narrow = matches!(g.element(self.zero_point), I8 | U8 | I16 | U16);
         is_narrow.then_some(Quantization {
             scale: scale?.float() as f32,

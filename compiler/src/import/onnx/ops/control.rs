@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     import::{loops, onnx::scope::Scope},
-    list::IntoList,
+    list::{IntoList, MapEach},
 };
 
 /// The value of a condition or a count, if it is known at build time.
@@ -28,7 +28,8 @@ pub(crate) fn branch(g: &mut Graph, c: &OperatorCall) -> Result<Vec<Value>> {
         return scope.lower(g, body);
     }
     let nested = Nested::new(g, c, &bodies)?;
-    let [otherwise, then] = bodies.map(|body| nested.function(g, body, &[], |_, _| Ok(Vec::new())));
+    let [otherwise, then] =
+        bodies.map_each(|body| nested.function(g, body, &[], |_, _| Ok(Vec::new())));
     let index = g.convert(condition, I32)?;
     g.add_multiple(
         Op::Case(vec![otherwise?, then?]),

@@ -1,7 +1,7 @@
 //! Einstein summation, as a chain of dot products from left to right.
 
 use super::prelude::*;
-use crate::list::IntoList;
+use crate::list::{IntoList, MapEach};
 
 /// Characters in an equation. Labels are compared each with each.
 const LONGEST_EQUATION: usize = 256;
@@ -119,7 +119,7 @@ impl Term {
     fn times(self, g: &mut Graph, other: Self, later: &[Label]) -> Result<Self> {
         let a = self.summed_to(g, &[later, &other.labels].concat())?;
         let b = other.summed_to(g, &[later, &a.labels].concat())?;
-        let mut dims = [&a, &b].map(|term| g.dims(term.value).to_vec());
+        let mut dims = [&a, &b].map_each(|term| g.dims(term.value).to_vec());
         let mut axes = DotAxes::default();
         for (left, label) in a.labels.iter().enumerate() {
             let Some(right) = b.axis(*label) else {

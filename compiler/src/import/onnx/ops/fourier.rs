@@ -3,6 +3,7 @@
 use std::f64::consts::TAU;
 
 use super::prelude::*;
+use crate::list::MapEach;
 
 /// `x` with a last axis of 2, and its rank without that.
 fn as_complex(g: &mut Graph, x: Value) -> Result<(Value, usize)> {
@@ -111,14 +112,14 @@ pub(crate) fn mel_weight_matrix(g: &mut Graph, c: &OperatorCall) -> Result<Value
         let error = error!("its bands cannot reach from {low} to {high} Hz at a rate of {rate} Hz");
         return Err(error.help("keep both edges, in order, between 0 and half the sample rate"));
     }
-    let [low, high] = [low, high].map(|hertz| 2595.0 * libm::log10(1.0 + hertz / 700.0));
+    let [low, high] = [low, high].map_each(|hertz| 2595.0 * libm::log10(1.0 + hertz / 700.0));
     let (corners, bins) = (g.iota(F64, &[bands + 2], 0)?, g.iota(F64, &[length / 2 + 1, 1], 0)?);
     let ten = g.scalar(F64, 10);
     let weights = g.formula([corners, bins, ten], |[corners, bin, ten]| {
         let mels = corners * ((high - low) / (bands + 2) as f64) + low;
         let hertz = (ten.binary(Pow, mels / 2595) - 1) * 700;
         let corners = (hertz * (length + 1) / rate).unary(UnaryOp::Floor);
-        let [start, peak, end] = [0, 1, 2].map(|first| corners.slice(0, first, bands));
+        let [start, peak, end] = [0, 1, 2].map_each(|first| corners.slice(0, first, bands));
         let slopes = ((bin - start) / (peak - start)).min((end - bin) / (end - peak));
         bin.binary(Ne, peak).select(slopes.max(0), 1)
     })?;

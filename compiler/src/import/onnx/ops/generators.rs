@@ -1,6 +1,7 @@
 //! Operators that make a tensor from attributes and shapes.
 
 use super::prelude::*;
+use crate::list::MapEach;
 
 /// The bias of a layer that has none.
 pub(crate) fn zeros(g: &mut Graph, element: ElementType, count: usize) -> Result<Value> {
@@ -46,7 +47,7 @@ pub(crate) fn size(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
 
 pub(crate) fn range(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let element = g.element(c.input(0)?);
-    let [start, limit, step] = [0, 1, 2].map(|index| c.constant(g, index)?.reshape(&[]));
+    let [start, limit, step] = [0, 1, 2].map_each(|index| c.constant(g, index)?.reshape(&[]));
     let (start, limit, step) = (start?.get(0), limit?.get(0), step?.get(0));
     ensure!(step.float() != 0.0, "its step is 0");
     let is_finite = [start, limit, step].iter().all(|number| number.float().is_finite());

@@ -1,7 +1,7 @@
 //! Cutting, joining and padding.
 
 use super::prelude::*;
-use crate::list::IntoList;
+use crate::list::{IntoList, MapEach};
 
 pub(crate) fn concat(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     let axis = axis_of(c.required_int("axis")?, g.rank(c.input(0)?))?;
@@ -77,7 +77,7 @@ pub(crate) fn pad(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
             // One side removes every element, and some of what the other adds.
             sides = [-(length as i64), total];
         }
-        let [before, after] = sides.map(|cells| size_of(cells.min(0).saturating_neg()));
+        let [before, after] = sides.map_each(|cells| size_of(cells.min(0).saturating_neg()));
         let (before, after) = (before?, after?);
         ensure!(before + after <= length, "the pads {sides:?} remove more than {length} elements");
         x = g.slice_axis(x, axis, before, length - before - after)?;

@@ -1,6 +1,7 @@
 //! Normalisation layers.
 
 use super::{activation::training, prelude::*, reduction, shapes::repeat_layers};
+use crate::list::MapEach;
 
 const EPSILON: f64 = 1e-5;
 
@@ -65,7 +66,7 @@ pub(crate) fn batch(g: &mut Graph, c: &OperatorCall) -> Result<Value> {
     }
     let x = c.input(0)?;
     let [scale, bias, mean, variance] =
-        [1, 2, 3, 4].map(|index| g.convert(c.input(index)?, g.element(x)));
+        [1, 2, 3, 4].map_each(|index| g.convert(c.input(index)?, g.element(x)));
     let inverse = inverse_deviation(g, c, variance?)?;
     let scale = g.binary(Mul, scale?, inverse)?;
     let shift = g.binary(Mul, mean?, scale)?;
@@ -121,7 +122,7 @@ fn in_groups(g: &mut Graph, c: &OperatorCall, x: Value, groups: usize) -> Result
     let inverse = inverse_deviation(g, c, variance)?;
     let y = scaled(g, c, centred, inverse)?;
     // The scale and the bias have an entry for each channel, or for each group.
-    let [scale, bias] = [1, 2].map(|index| match c.input(index)? {
+    let [scale, bias] = [1, 2].map_each(|index| match c.input(index)? {
         vector if g.dims(vector) == [groups] => repeat_layers(g, vector, 0, each, channels),
         vector => Ok(vector),
     });

@@ -7,7 +7,7 @@ use super::{
     nested::{Captures, position},
     prelude::*,
 };
-use crate::list::IntoList;
+use crate::list::{IntoList, MapEach};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Cell {
@@ -87,12 +87,12 @@ fn activations(c: &OperatorCall, cell: Cell, directions: usize) -> Result<Vec<No
     let names = c.strings("activations").unwrap_or(&defaults);
     ensure!(names.len() >= defaults.len(), "it needs {} activations", defaults.len());
     let [mut alphas, mut betas] = ["activation_alpha", "activation_beta"]
-        .map(|name| c.floats(name).unwrap_or_default().iter().copied());
+        .map_each(|name| c.floats(name).unwrap_or_default().iter().copied());
     let activation = |name: &&[u8]| match &*String::from_utf8_lossy(name).to_lowercase() {
         "sigmoid" => Ok(Curve::Logistic.plain()),
         "tanh" => Ok(Curve::Tanh.plain()),
         "relu" => Ok(Curve::Relu.plain()),
-        "leakyrelu" => Ok((Curve::Leaky, [alphas.next().unwrap_or(0.01), 0.0].map(Real::new))),
+        "leakyrelu" => Ok((Curve::Leaky, [alphas.next().unwrap_or(0.01), 0.0].map_each(Real::new))),
         "hardsigmoid" => {
             let numbers = [alphas.next().unwrap_or(0.2), betas.next().unwrap_or(0.5)];
             Ok((Curve::Ramp, numbers.map(Real::new)))
@@ -221,11 +221,13 @@ impl Pass<'_> {
     ) -> Result<Value> {
         let recur = |g: &mut Graph, x, first: usize, count: usize| {
             let [weights, bias] = recurrence
-                .map(|all| g.slice_axis(all, 0, first * self.hidden, count * self.hidden));
+                .map_each(|all| g.slice_axis(all, 0, first * self.hidden, count * self.hidden));
             g.dense(x, weights?, bias?, 0)
         };
-        let cell =
-            GruCell { activations: [0, 1].map(|it| self.activations[it]), gate_clip: self.clip };
+        let cell = GruCell {
+            activations: [0, 1].map_each(|it| self.activations[it]),
+            gate_clip: self.clip,
+        };
         let recurred = recur(g, state, 0, if self.resets_late { 3 } else { 2 })?;
         let mut operands = vec![projected, recurred, state];
         if !self.resets_late {

@@ -12,7 +12,7 @@ use crate::{
         Conv, DotAxes, ElementType, Graph, Op, Tensor, TransposedAxis, TransposedConv, Value,
         WindowAxis,
     },
-    list::IntoList,
+    list::{IntoList, MapEach},
 };
 
 pub(super) fn dot(call: &mut OperatorCall) -> Result<Value> {
@@ -170,7 +170,7 @@ fn planar(
     if axes.iter().any(|axis| axis.padding.interior > 0) && axes.iter().all(|axis| axis.stride == 1)
     {
         // This form does not multiply by the zeros between the input's elements.
-        let axes = [0, 1].map(|n| axes[n].transposed(input[n + 1], taps[n + 1]));
+        let axes = [0, 1].map_each(|n| axes[n].transposed(input[n + 1], taps[n + 1]));
         let mirrored = graph.add(Op::Reverse(vec![1, 2]), &[filter])?;
         let spec = TransposedConv { axes, groups, zero_point };
         return graph.transposed_conv([x, mirrored, bias], spec, |_, sums, _| Ok(sums));
@@ -178,7 +178,7 @@ fn planar(
     let (zero, none) = (graph.scalar(graph.element(x), 0), Padding::default());
     let (x, edges) =
         dilate_and_crop(graph, x, zero, &[none, axes[0].padding, axes[1].padding, none])?;
-    let window = [0, 1].map(|n| WindowAxis {
+    let window = [0, 1].map_each(|n| WindowAxis {
         size: taps[n + 1],
         stride: axes[n].stride,
         dilation: axes[n].dilation,

@@ -11,7 +11,7 @@ use crate::{
     },
     ir::{ElementType, Graph, Op, Tensor, Type, UnaryOp, Value},
     limits,
-    list::IntoList,
+    list::{IntoList, MapEach},
 };
 
 /// The targets of `custom_call` that need no code on the device.
@@ -151,7 +151,7 @@ pub(super) fn repeat(call: &mut OperatorCall) -> Result<Vec<Value>> {
     let mut body = passage.graph(call, body, &leading, arguments)?;
     body.results = pick(&body.results, &carried);
     let operands = [initial, passage.passed].concat();
-    let results = loops::repeat_while(call.graph, [condition, body].map(Arc::new), &operands)?;
+    let results = loops::repeat_while(call.graph, [condition, body].map_each(Arc::new), &operands)?;
     carried.iter().zip(results).for_each(|(&n, result)| values[n] = result);
     Ok(values)
 }

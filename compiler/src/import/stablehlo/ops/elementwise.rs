@@ -10,6 +10,7 @@ use crate::{
         BinaryOp::{self, *},
         ElementType, Graph, Op, UnaryOp, Value,
     },
+    list::MapEach,
 };
 
 pub(super) fn binary(call: &mut OperatorCall, op: BinaryOp) -> Result<Value> {
@@ -81,7 +82,7 @@ pub(super) fn shift_right(call: &mut OperatorCall, is_arithmetic: bool) -> Resul
     let ([x, amount], graph) = (call.operands()?, &mut *call.graph);
     let element = graph.element(x);
     ensure!(element.is_integer(), "it takes integers, not {element}");
-    let [x, amount] = [x, amount].map(|x| as_integer(graph, x, is_arithmetic));
+    let [x, amount] = [x, amount].map_each(|x| as_integer(graph, x, is_arithmetic));
     let shifted = graph.binary(Shr, x?, amount?)?;
     reinterpret(graph, shifted, element)
 }

@@ -9,7 +9,7 @@ use crate::{
     error::{bail, ensure},
     import::stablehlo::call::{OperatorCall, sizes},
     ir::{BinaryOp, ElementType, Graph, Op, Value, strides},
-    list::IntoList,
+    list::{IntoList, MapEach},
 };
 
 /// What gather and scatter call the fields of [`Addressing`], in order.
@@ -55,7 +55,8 @@ impl Addressing {
         let length = if vector < batch_dims.len() { batch_dims.remove(vector) } else { 1 };
         let rank = batch_dims.len() + call.sizes(&[names[0]])?.len();
         let offsets = call.axes(&[names[0]], rank)?;
-        let [collapsed, indexed, following] = [1, 2, 3].map(|n| call.axes(&[names[n]], dims.len()));
+        let [collapsed, indexed, following] =
+            [1, 2, 3].map_each(|n| call.axes(&[names[n]], dims.len()));
         let (collapsed, indexed, following) = (collapsed?, indexed?, following?);
         let kept =
             (0..dims.len()).filter(|axis| !collapsed.contains(axis) && !following.contains(axis));

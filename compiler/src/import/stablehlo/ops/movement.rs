@@ -11,7 +11,7 @@ use crate::{
         literal,
     },
     ir::{BinaryOp, ElementType, Graph, Op, PadAxis, SliceAxis, Value},
-    list::IntoList,
+    list::{IntoList, MapEach},
 };
 
 pub(super) fn constant(call: &mut OperatorCall) -> Result<Value> {
@@ -103,7 +103,8 @@ fn strided(
     let dims = graph.dims(x);
     let fits = |n: usize| starts[n] <= limits[n] && limits[n] <= dims[n] && strides[n] > 0;
     ensure!(
-        [starts, limits, strides].map(<[_]>::len) == [dims.len(); 3] && (0..dims.len()).all(fits),
+        [starts, limits, strides].map_each(<[_]>::len) == [dims.len(); 3]
+            && (0..dims.len()).all(fits),
         "{starts:?} to {limits:?} by {strides:?} is no slice of {}",
         graph.ty(x)
     );
@@ -155,7 +156,9 @@ pub(super) struct Padding {
 
 pub(super) fn pad(call: &mut OperatorCall) -> Result<Value> {
     let (x, value, [low, high, interior]) = match call.operands[..] {
-        [x, value, low, high, interior] => (x, value, [low, high, interior].map(|x| call.known(x))),
+        [x, value, low, high, interior] => {
+            (x, value, [low, high, interior].map_each(|x| call.known(x)))
+        }
         _ => {
             let names = [
                 ["edge_padding_low", "low"],
@@ -218,7 +221,7 @@ pub(super) fn dilate_and_crop(
         let dilated = size + size.saturating_sub(1) * axis.interior;
         // A crop that takes every element may go on into the cells that the other edge adds.
         match dilated as i64 + crop.low + crop.high > 0 {
-            true => (crop, [axis.low, axis.high].map(|cells| cells.max(0) as usize)),
+            true => (crop, [axis.low, axis.high].map_each(|cells| cells.max(0) as usize)),
             false => (*axis, [0, 0]),
         }
     };

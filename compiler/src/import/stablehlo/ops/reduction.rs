@@ -11,7 +11,7 @@ use crate::{
     error::{bail, ensure},
     import::stablehlo::call::OperatorCall,
     ir::{BinaryOp, ElementType, Graph, Op, Scalar, Value, WindowAxis, WindowOp},
-    list::IntoList,
+    list::{IntoList, MapEach},
 };
 
 /// The operation, if `body` only applies one to its two parameters, in order unless it commutes.
@@ -90,7 +90,7 @@ pub(super) fn reduce_window(call: &mut OperatorCall) -> Result<Vec<Value>> {
     let edges = call.each(&["padding"], 2 * rank, 0)?;
     let padding = window_padding(&edges, &call.steps(&["base_dilations"], rank)?);
     let [sizes, strides, dilations] = ["window_dimensions", "window_strides", "window_dilations"]
-        .map(|name| call.steps(&[name], rank));
+        .map_each(|name| call.steps(&[name], rank));
     let (sizes, strides, dilations) = (sizes?, strides?, dilations?);
     let axis = |n: usize| WindowAxis {
         size: sizes[n],

@@ -8,7 +8,7 @@ use crate::{
     Result,
     error::error,
     import::extent::{self, Bulk},
-    list::IntoList,
+    list::{IntoList, MapEach},
 };
 
 pub(super) struct Parser<'a> {
@@ -328,8 +328,8 @@ impl<'a> Region<'a> {
         let used = |name| Use { name, number: 0 };
         let scalar = reduce.result_types().first().map(Declared::scalar);
         let argument = |name| Some(Argument::new(name, scalar.clone()?));
-        let [mut step, mut exit] =
-            [name, "stablehlo.return"].map(|name| Operation::new(name, reduce.place, reduce.index));
+        let [mut step, mut exit] = [name, "stablehlo.return"]
+            .map_each(|name| Operation::new(name, reduce.place, reduce.index));
         (step.results, step.operands) = (vec![("result", 1)], vec![used("a"), used("b")]);
         step.types.extend(scalar.clone());
         exit.operands = vec![used("result")];

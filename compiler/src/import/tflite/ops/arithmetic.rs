@@ -1,6 +1,7 @@
 //! Arithmetic on several tensors, which broadcast.
 
 use super::prelude::*;
+use crate::list::MapEach;
 
 /// On the stored values.
 pub fn plain(graph: &mut Graph, call: &OperatorCall, op: BinaryOp) -> Result<Value> {
@@ -81,7 +82,7 @@ pub fn mul(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let [a, b, output] = scales(call)?.map(f64::from);
     let product = QuantizedMul {
         zero_points: [call.input_quantization(0)?, call.input_quantization(1)?]
-            .map(|by| by.zero_point),
+            .map_each(|by| by.zero_point),
         multiplier: multiplier(a * b / output)?,
         output: Activation::fused(call, 0)?.output(call)?,
     };

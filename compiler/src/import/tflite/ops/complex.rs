@@ -1,6 +1,7 @@
 //! `RFFT2D`, and what operators do to complex tensors, which have a last axis of 2 here.
 
 use super::prelude::*;
+use crate::list::MapEach;
 
 type Single = fn(&mut Graph, &OperatorCall) -> Result<Value>;
 
@@ -31,7 +32,7 @@ pub fn rule(name: &str) -> Option<Rule> {
 /// The output of an operator whose rule is [`Rule::Linear`].
 pub fn on_parts(graph: &mut Graph, call: &mut OperatorCall, usual: Single) -> Result<Value> {
     let whole = call.values.clone();
-    let [re, im] = [0, 1].map(|part| {
+    let [re, im] = [0, 1].map_each(|part| {
         for (index, &value) in whole.iter().enumerate() {
             if let Some(z) = value
                 && call.input_info(index)?.ty.is_complex()

@@ -5,6 +5,7 @@ use super::{
     prelude::*,
     weighted::{Geometry, Weighted},
 };
+use crate::list::MapEach;
 
 pub fn fully_connected(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let (x, weights) = (call.input(0)?, call.input(1)?);
@@ -19,7 +20,8 @@ pub fn fully_connected(graph: &mut Graph, call: &OperatorCall) -> Result<Value> 
         ..dense_layer(graph, x, weights)?
     };
     let y = layer.lower(graph, call)?;
-    let (rows, [units, depth]) = (graph.dims(y)[1], [0, 1].map(|axis| graph.dims(weights)[axis]));
+    let (rows, [units, depth]) =
+        (graph.dims(y)[1], [0, 1].map_each(|axis| graph.dims(weights)[axis]));
     let dims = match graph.dims(x) {
         [leading @ .., last] if *last == depth && call.options.get(2)? => {
             [leading, &[units]].concat()
@@ -90,7 +92,8 @@ fn matmul_by_weights(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let weights = transposed_if(graph, matrix, !is_units_first)?;
     let weights = call.folded(graph, weights);
     let mut dims = [&vec![1; rank.saturating_sub(graph.rank(a))], graph.dims(a)].concat();
-    let (last, [units, depth]) = (dims.len() - 1, [0, 1].map(|axis| graph.dims(weights)[axis]));
+    let (last, [units, depth]) =
+        (dims.len() - 1, [0, 1].map_each(|axis| graph.dims(weights)[axis]));
     ensure!(dims[last] == depth, "cannot multiply {} by {} as matrices", graph.ty(a), graph.ty(b));
     dims[last] = units;
     let layer = Weighted {

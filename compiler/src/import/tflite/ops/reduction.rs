@@ -1,6 +1,7 @@
 //! Reductions along axes, and running totals.
 
 use super::{arithmetic::finish_total, prelude::*, shape::resolve_axes};
+use crate::list::MapEach;
 
 /// Of the stored values.
 pub fn plain(graph: &mut Graph, call: &OperatorCall, op: BinaryOp) -> Result<Value> {
@@ -81,7 +82,7 @@ fn quantized_product(graph: &mut Graph, call: &OperatorCall, axes: &[usize]) -> 
     let scale = multiplier(f64::from(input.scale) / share)?;
     let wide = |spec| Requantize { rounding: Rounding::Wide, ..spec };
     // The second accumulator says whether a factor has been seen.
-    let types = [I32, Bool, I32, Bool].map(|element| Type::new(element, []));
+    let types = [I32, Bool, I32, Bool].map_each(|element| Type::new(element, []));
     let body = Graph::function(types, |body, inputs| {
         let product = body.formula([inputs[0], inputs[2]], |[a, b]| a.to(I64) * b.to(I64))?;
         let product = body.requantize(product, &[scale], wide(Requantize::to(I32)))?;

@@ -1,7 +1,7 @@
 //! Changing the height and width of an image. Quantised values keep their scale.
 
 use super::{convolution::image_dims, prelude::*};
-use crate::list::IntoList;
+use crate::list::{IntoList, MapEach};
 
 /// How one axis of the output maps onto the input.
 #[derive(Clone, Copy)]
@@ -35,7 +35,7 @@ impl Axis {
         Type::new(I64, [batch, height, width, depth]).check_size()?;
         let (align_corners, half_pixel_centers) =
             (call.options.get(slot)?, call.options.get(slot + 1)?);
-        Ok([(rows, height), (columns, width)].map(|(input, output)| Self {
+        Ok([(rows, height), (columns, width)].map_each(|(input, output)| Self {
             input,
             output,
             align_corners,
@@ -63,7 +63,7 @@ impl Axis {
     }
 
     fn integer_taps(self, position: usize) -> [(usize, f32); 2] {
-        let [input, output] = self.lengths().map(|length| length as i64);
+        let [input, output] = self.lengths().map_each(|length| length as i64);
         let step = (ONE * input + output / 2) / output;
         let source =
             position as i64 * step + if self.half_pixel_centers { step / 2 - ONE / 2 } else { 0 };
@@ -74,7 +74,9 @@ impl Axis {
     /// The taps before and after each output position.
     fn taps(self, element: ElementType) -> [Taps; 2] {
         let pair = if element == F32 { Self::float_taps } else { Self::integer_taps };
-        [0, 1].map(|side| (0..self.output).map(|position| pair(self, position)[side]).into_list())
+        [0, 1].map_each(|side| {
+            (0..self.output).map(|position| pair(self, position)[side]).into_list()
+        })
     }
 }
 
@@ -116,7 +118,7 @@ pub fn bilinear(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
 
 /// The weighted sum of the four pixels around each output pixel, in the type `element`.
 fn blend(graph: &mut Graph, x: Value, axes: [Axis; 2], element: ElementType) -> Result<Value> {
-    let [rows, columns] = axes.map(|axis| axis.taps(element));
+    let [rows, columns] = axes.map_each(|axis| axis.taps(element));
     let mut sum = None;
     for column in &columns {
         for row in &rows {

@@ -1,7 +1,7 @@
 //! Operators that read or change a shape, and move no data.
 
 use super::prelude::*;
-use crate::list::IntoList;
+use crate::list::{IntoList, MapEach};
 
 pub fn reshape(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let x = call.input(0)?;
@@ -56,7 +56,7 @@ pub fn rank(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
 pub fn broadcast_args(graph: &mut Graph, call: &OperatorCall) -> Result<Value> {
     let (a, b) = (call.input(0)?, call.input(1)?);
     let length = graph.ty(a).count().max(graph.ty(b).count());
-    let [a, b] = [a, b].map(|shape| {
+    let [a, b] = [a, b].map_each(|shape| {
         let low = length - graph.ty(shape).count();
         graph.pad(shape, &[PadAxis { low, ..PadAxis::default() }], 1)
     });

@@ -7,7 +7,7 @@ use crate::{
     eval,
     import::tflite::{call::OperatorCall, scope::Scope},
     ir::{ElementType, Graph, Op, Value},
-    list::IntoList,
+    list::{IntoList, MapEach},
 };
 
 pub fn branch(graph: &mut Graph, call: &OperatorCall, scope: &mut Scope) -> Result<Vec<Value>> {
@@ -33,7 +33,7 @@ pub fn branch(graph: &mut Graph, call: &OperatorCall, scope: &mut Scope) -> Resu
     let mut operands: Vec<_> = unknown.map(|pair| *pair.0).into_list();
     let count = operands.len();
     operands.extend(&shared.values);
-    let branches = [otherwise, then].map(|function| {
+    let branches = [otherwise, then].map_each(|function| {
         Graph::function(graph.types(&operands), |body, inputs| {
             let mut variables = inputs[count..].to_vec();
             let outputs = function.apply(body, &inputs[..count], &shared, &mut variables)?;
@@ -48,7 +48,7 @@ pub fn branch(graph: &mut Graph, call: &OperatorCall, scope: &mut Scope) -> Resu
 }
 
 fn check_alike(then: &Function, otherwise: &Function) -> Result<()> {
-    let [a, b] = [then, otherwise].map(|branch| branch.graph.types(branch.outputs()));
+    let [a, b] = [then, otherwise].map_each(|branch| branch.graph.types(branch.outputs()));
     ensure!(a.len() == b.len(), "one branch gives {} values, and the other {}", a.len(), b.len());
     match a.iter().zip(&b).find(|(a, b)| a != b) {
         None => Ok(()),

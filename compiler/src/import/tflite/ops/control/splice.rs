@@ -11,6 +11,7 @@ use crate::{
     import::tflite::{call::resolve_axis, schema::Operator, scope::Scope},
     induction::Affine,
     ir::{Graph, Value},
+    list::MapEach,
 };
 
 /// The slices of one call of a subgraph whose sizes are not static, by tensor index.
@@ -70,7 +71,7 @@ impl Scope<'_, '_> {
             (&info.scales, &info.zero_points)
         };
         let only_moves = operator.options.get::<u8>(1)? == 0
-            && [a, b, c].map(scaling) == [scaling(operator.outputs[0]); 3];
+            && [a, b, c].map_each(scaling) == [scaling(operator.outputs[0]); 3];
         if !only_moves || !head.frames(tail, graph, item, axis) {
             return Ok(None);
         }
@@ -90,7 +91,7 @@ impl Piece {
         }
         let mut piece = None;
         for (axis, &length) in dims.iter().enumerate() {
-            let [begin, size] = [begin, size].map(|vector| Affine::of(graph, vector, axis));
+            let [begin, size] = [begin, size].map_each(|vector| Affine::of(graph, vector, axis));
             let (cut, is_head) = match (begin.constant(), size.constant()) {
                 (Some(0), Some(size)) if size == -1 || size == length as i128 => continue,
                 (Some(0), None) if piece.is_none() => (size, true),

@@ -5,6 +5,7 @@ use crate::{
     import::tflite::{schema::Operator, scope::Scope},
     induction::Affine,
     ir::{Graph, Value},
+    list::MapEach,
 };
 
 impl Scope<'_, '_> {
@@ -17,7 +18,7 @@ impl Scope<'_, '_> {
         let [Some(x), Some(begin), Some(_), Some(strides)] = operator.inputs[..] else {
             return Ok(None);
         };
-        let [x, begin, strides] = [x, begin, strides].map(|tensor| self.value(graph, tensor));
+        let [x, begin, strides] = [x, begin, strides].map_each(|tensor| self.value(graph, tensor));
         let (mut x, begin, strides) = (x?, begin?, strides?);
         let mask = |slot| operator.options.get::<u32>(slot);
         let (whole, picked) = (mask(0)? & mask(1)?, mask(4)?);

@@ -4,7 +4,10 @@ mod suppression;
 
 use self::suppression::{Detections, Suppression};
 use super::prelude::*;
-use crate::{import::tflite::flexbuffer::CustomOptions, list::IntoList};
+use crate::{
+    import::tflite::flexbuffer::CustomOptions,
+    list::{IntoList, MapEach},
+};
 
 /// The boxes, classes and scores of the detections, padded with zeros, and their count.
 pub fn post_process(graph: &mut Graph, call: &OperatorCall) -> Result<Vec<Value>> {
@@ -17,7 +20,7 @@ pub fn post_process(graph: &mut Graph, call: &OperatorCall) -> Result<Vec<Value>
         let by_class = graph.transpose(scores, &[1, 0])?;
         let found = suppression.run(graph, corners, by_class)?;
         let [classes, scores] =
-            [found.classes, found.scores].map(|list| graph.insert_unit_dims(list, &[1]));
+            [found.classes, found.scores].map_each(|list| graph.insert_unit_dims(list, &[1]));
         (found, [classes?, scores?])
     } else {
         by_best_class(graph, &suppression, corners, scores, labels)?
@@ -67,7 +70,7 @@ fn decode(graph: &mut Graph, call: &OperatorCall, options: &CustomOptions) -> Re
         "its anchors must be [{boxes}, 4], not {}",
         graph.ty(anchors)
     );
-    let scales = ["y_scale", "x_scale", "h_scale", "w_scale"].map(|name| {
+    let scales = ["y_scale", "x_scale", "h_scale", "w_scale"].map_each(|name| {
         let scale = options.number(name)?;
         ensure!(scale > 0.0, "its option `{name}` is {scale}, but must be above zero");
         Ok(scale)
@@ -77,9 +80,9 @@ fn decode(graph: &mut Graph, call: &OperatorCall, options: &CustomOptions) -> Re
         let offsets = offsets.reshape(&[boxes, width]);
         let offset = |column: usize| offsets.slice(1, column, 1).reshape(&[boxes]) / scales[column];
         let anchor = |column: usize| anchors.slice(1, column, 1).reshape(&[boxes]);
-        let [y, x] = [0, 1].map(|axis| offset(axis) * anchor(axis + 2) + anchor(axis));
+        let [y, x] = [0, 1].map_each(|axis| offset(axis) * anchor(axis + 2) + anchor(axis));
         let [half_height, half_width] =
-            [2, 3].map(|axis| offset(axis).unary(UnaryOp::Exp) * 0.5 * anchor(axis));
+            [2, 3].map_each(|axis| offset(axis).unary(UnaryOp::Exp) * 0.5 * anchor(axis));
         [y - half_height, x - half_width, y + half_height, x + half_width]
     })
 }

@@ -6,6 +6,7 @@
 use crate::{
     Result,
     ir::{BinaryOp, ElementType::*, Graph, Term, Value},
+    list::MapEach,
 };
 
 pub(super) struct Suppression {
@@ -94,7 +95,7 @@ fn best(graph: &mut Graph, scores: Value, open: Value) -> Result<[Value; 3]> {
         let position = candidates.then(|graph, x| graph.arg_extreme(x, 0, BinaryOp::Gt));
         let (index, class) = (position.binary(BinaryOp::Rem, boxes), position / boxes);
         // Picking from `candidates` would keep all of them in memory.
-        let [score, is_open] = [scores, open].map(|all| all.gather(class, 0).gather(index, 0));
+        let [score, is_open] = [scores, open].map_each(|all| all.gather(class, 0).gather(index, 0));
         [index, class, is_open.select(score, f32::NEG_INFINITY)]
     })
 }

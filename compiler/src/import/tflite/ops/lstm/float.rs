@@ -1,13 +1,13 @@
 //! One step of an LSTM in `f32`, whose weights may be `i8`.
 
 use super::{super::weighted::hybrid_dense, *};
-use crate::list::IntoList;
+use crate::list::{IntoList, MapEach};
 
 pub(super) fn step(call: &OperatorCall, weights: GateWeights) -> Result<Step> {
     let clip: f32 = call.options.get(1)?;
     let cell = LstmCell {
         gates: [0, 1, 2, 3],
-        activations: [Curve::Logistic, Curve::Tanh, Curve::Tanh].map(Curve::plain),
+        activations: [Curve::Logistic, Curve::Tanh, Curve::Tanh].map_each(Curve::plain),
         gate_clip: Real::new(f32::INFINITY),
         cell_clip: Real::new(if clip > 0.0 { clip } else { f32::INFINITY }),
     };
@@ -48,7 +48,7 @@ impl Hybrid {
         weights: &GateWeights,
         operands: [Value; 2],
     ) -> Result<[Value; 2]> {
-        let [direct, recurrent] = [0, 1].map(|side| {
+        let [direct, recurrent] = [0, 1].map_each(|side| {
             let matrix = graph.constant([&weights.input, &weights.recurrent][side].clone());
             hybrid_dense(
                 graph,

@@ -8,7 +8,7 @@ mod float;
 mod integer;
 
 use super::prelude::*;
-use crate::State;
+use crate::{State, list::MapEach};
 
 // The first of four inputs each, for the input, forget, cell and output gates.
 const INPUT_WEIGHTS: usize = 1;
@@ -43,7 +43,7 @@ pub fn lstm(graph: &mut Graph, call: &OperatorCall, scope: &mut Scope) -> Result
     let dims = [graph.dims(x)[1 - time], units];
     let (hidden, cell) = (call.input_info(HIDDEN)?, call.input_info(CELL)?);
     let state = chosen_state(scope.lowering.lstm_state, graph.dims(x)[time])?;
-    let [first_hidden, first_cell] = [hidden, cell].map(|info| match state {
+    let [first_hidden, first_cell] = [hidden, cell].map_each(|info| match state {
         State::Reset if scope.values[info.index].is_none() => {
             Ok(graph.constant(info.blank(&dims)?))
         }
@@ -134,7 +134,7 @@ impl GateWeights {
     ) -> Result<[Value; 2]> {
         let zeros = Tensor::filled(self.bias.element(), self.bias.dims(), 0)?;
         let [input, recurrent, bias, zeros] = [&self.input, &self.recurrent, &self.bias, &zeros]
-            .map(|tensor| graph.constant(tensor.clone()));
+            .map_each(|tensor| graph.constant(tensor.clone()));
         Ok([
             graph.dense(x, input, bias, zero_points[0])?,
             graph.dense(hidden, recurrent, zeros, zero_points[1])?,
