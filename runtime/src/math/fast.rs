@@ -4,11 +4,8 @@
 
 use micromath::F32;
 
-use super::precise;
 pub use super::precise::*;
-
-/// Whether floats are computed in software, which changes what is worth approximating.
-const IS_SOFT: bool = cfg!(all(target_os = "none", not(microfuse_fpu)));
+use super::{IS_SOFT, precise};
 
 /// The sine of `x` radians.
 #[inline]

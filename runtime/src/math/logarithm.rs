@@ -20,6 +20,10 @@ const LN_2: [f32; 2] = [355.0 / 512.0, -2.121_944_4e-4];
 #[cfg_attr(microfuse_vectorises, inline(always))]
 #[cfg_attr(not(microfuse_vectorises), inline)]
 pub fn log(x: f32) -> f32 {
+    if super::IS_SOFT {
+        // It has fewer operations, and there its division is just one more.
+        return libm::logf(x);
+    }
     let (bits, infinity) = (x.to_bits(), f32::INFINITY.to_bits());
     // The bits of a subnormal number are that number times 2^149.
     let is_subnormal = bits < f32::MIN_POSITIVE.to_bits();

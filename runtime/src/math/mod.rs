@@ -6,3 +6,6 @@ mod logarithm;
 pub mod precise;
 mod remainder;
 mod trigonometry;
+
+/// Whether floats are computed in software, which changes what is worth approximating.
+const IS_SOFT: bool = cfg!(all(target_os = "none", not(microfuse_fpu)));
