@@ -56,9 +56,7 @@ def show(models: list[Model], arguments: argparse.Namespace) -> None:
             print(f"  {spent / cycles.total():6.1%}  {function[:100]}")
     if len(gains) > 1:
         row("geometric mean", [f"{gain:.2f}" for gain in mean_gains(gains)])
-    print(
-        f"The baseline, TFLite Micro with CMSIS-NN, is on record for {len(gains)} of {len(models)} files."
-    )
+    print(f"A baseline is on record for {len(gains)} of {len(models)} files.")
 
 
 def main() -> None:
