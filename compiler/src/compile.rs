@@ -10,6 +10,7 @@ use crate::{
     error::{ensure, error},
     fuse,
     generate::{self, Code},
+    hop::Hop,
     ir::{self, InputShapes},
     limits,
     list::MapEach,
@@ -54,6 +55,35 @@ pub fn compile(graph: &crate::Graph, options: &Options) -> Result<Program> {
 /// Every stage, whatever the `flash` budget.
 fn translate(given: &ir::Graph, options: &Options) -> Result<Program> {
     let canonical = canonical_form(given, options)?;
+    let Some(hop) = Hop::of(&canonical, options)? else {
+        return from_canonical(given, canonical, options);
+    };
+    let keeping = |choice| {
+        let mut program =
+            from_canonical(given, canonicalise::run(&hop.rewrite(choice)?)?, options)?;
+        program.report.end_of_reuse = hop.end_of_reuse(choice);
+        Ok(program)
+    };
+    // The fastest that fits, or else the smallest.
+    let choices = hop.choices();
+    let mut best: Result<Program> = keeping(choices[0]);
+    for &choice in &choices[1..] {
+        match &best {
+            Err(error) if error.option() == Some("ram") => best = keeping(choice),
+            Ok(program) if options.optimize == Optimize::Ram => {
+                let smaller =
+                    keeping(choice).ok().filter(|it| it.ram_bytes() < program.ram_bytes());
+                best = smaller.map_or(best, Ok);
+            }
+            _ => break,
+        }
+    }
+    best
+}
+
+fn from_canonical(given: &ir::Graph, canonical: ir::Graph, options: &Options) -> Result<Program> {
+    let canonical = canonicalise::keep_faults(canonical)?;
+    canonical.verify_after("canonicalisation")?;
     let mut decisions = Vec::new();
     let fused = Arc::new(fuse::run(&select::run(&canonical, options)?, &mut decisions)?);
     fused.verify_after("fusion")?;
@@ -92,8 +122,6 @@ fn canonical_form(graph: &ir::Graph, options: &Options) -> Result<ir::Graph> {
         let bound = canonicalise::bind(&graph, InputShapes(options.input_shapes.as_deref()))?;
         graph = canonicalise::run(&bound)?;
     }
-    let graph = canonicalise::keep_faults(graph)?;
-    graph.verify_after("canonicalisation")?;
     Ok(graph)
 }
 

@@ -14,6 +14,7 @@ mod eval;
 mod fixed_point;
 mod fuse;
 mod generate;
+mod hop;
 mod import;
 mod induction;
 mod ir;

@@ -51,6 +51,10 @@ pub struct Options {
     pub state: Option<State>,
     /// The most trips of a loop for which no bound can be proved. Such a loop needs it.
     pub max_trips: Option<usize>,
+    /// The first input is a window that slides by so many steps, and a run takes only those.
+    pub hop: Option<usize>,
+    /// The axis along which it slides. Without one, that is the first that is longer than 1.
+    pub time_axis: Option<usize>,
     /// Which to favour, where speed and RAM pull apart.
     pub optimize: Optimize,
     /// The most bytes that the struct may have. For speed, the fastest plan that fits is taken.

@@ -5,6 +5,7 @@ use proc_macro2::{Ident, TokenStream};
 use crate::{Error, Program};
 pub use crate::{
     api::run_with_layers,
+    hop::EndOfReuse,
     import::read_npy,
     options::parse_size,
     report::{CodeItem, Decision, Kernel, Occupant, OccupantKind, Report},

@@ -8,7 +8,7 @@ use syn::{
     punctuated::Punctuated,
 };
 
-const NAMES: &str = "`input_shapes`, `signature`, `state`, `max_trips`, `optimize`, `ram`, `flash`, `math`, `kernels`, `self_test` and `weights_section`";
+const NAMES: &str = "`input_shapes`, `signature`, `state`, `max_trips`, `hop`, `time_axis`, `optimize`, `ram`, `flash`, `math`, `kernels`, `self_test` and `weights_section`";
 
 const OPTIMIZE: &[(&str, Optimize)] = &[("speed", Optimize::Speed), ("ram", Optimize::Ram)];
 const MATH: &[(&str, Math)] = &[("precise", Math::Precise), ("fast", Math::Fast)];
@@ -77,6 +77,10 @@ impl Settings {
             let value = input.parse::<LitStr>().ok().filter(|_| has_value);
             value.ok_or_else(|| expected(&format!("{example:?}")))
         };
+        let count = |example: &str| {
+            let value = input.parse::<LitInt>().and_then(|count| count.base10_parse());
+            value.ok().filter(|_| has_value).ok_or_else(|| expected(example))
+        };
         let options = &mut self.options;
         match name.to_string().as_str() {
             "input_shapes" => {
@@ -85,11 +89,9 @@ impl Settings {
             }
             "signature" => options.signature = Some(string("serving_default")?.value()),
             "state" => options.state = Some(choose(&string("reset")?, STATE)?),
-            "max_trips" => {
-                let trips = input.parse::<LitInt>().and_then(|trips| trips.base10_parse());
-                let trips = trips.ok().filter(|_| has_value);
-                options.max_trips = Some(trips.ok_or_else(|| expected("200"))?);
-            }
+            "max_trips" => options.max_trips = Some(count("200")?),
+            "hop" => options.hop = Some(count("2")?),
+            "time_axis" => options.time_axis = Some(count("1")?),
             "optimize" => options.optimize = choose(&string("ram")?, OPTIMIZE)?,
             "math" => options.math = choose(&string("fast")?, MATH)?,
             "ram" => options.ram = Some(size(&string("24KiB")?)?),

@@ -100,7 +100,7 @@ pub(super) fn prepare(lowered: &Lowered, plan: &Plan, weights: &mut Weights) -> 
                 let element = Literal::byte_string(&initial.bytes()[..initial.element().size()]);
                 quote!(#element)
             }
-            None => weights.slice(quote!(u8), initial.bytes().to_vec()),
+            None => weights.slice(quote!(u8), shortest_cycle(initial.bytes()).to_vec()),
         };
         quote!(arena.fill(#start..#end, #pattern);)
     });
@@ -110,5 +110,28 @@ pub(super) fn prepare(lowered: &Lowered, plan: &Plan, weights: &mut Weights) -> 
             started.set(0, 1);
             #(#fills)*
         }
+    }
+}
+
+/// The shortest start of `bytes` that gives them all when it is repeated.
+fn shortest_cycle(bytes: &[u8]) -> &[u8] {
+    // For each prefix, the length of the longest shorter one that also ends it.
+    let mut borders = vec![0; bytes.len() + 1];
+    for end in 1..bytes.len() {
+        let mut border = borders[end];
+        while border > 0 && bytes[border] != bytes[end] {
+            border = borders[border];
+        }
+        borders[end + 1] = border + usize::from(bytes[border] == bytes[end]);
+    }
+    &bytes[..bytes.len() - borders[bytes.len()]]
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_cycle_need_not_end_with_the_bytes() {
+        let cycles = ["abaabaab", "aab", "aaaa", ""].map(|it| super::shortest_cycle(it.as_bytes()));
+        assert_eq!(cycles, ["aba", "aab", "a", ""].map(str::as_bytes));
     }
 }

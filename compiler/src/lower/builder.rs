@@ -261,10 +261,15 @@ impl Builder<'_> {
     /// A buffer that holds `parts`, one after another.
     fn join(&mut self, parts: &[View]) -> View {
         let whole = self.buffer_of(parts.iter().map(|part| part.bytes).sum());
-        let mut offset = 0;
-        for &part in parts {
-            self.copy(part, whole.part(offset, part.bytes));
-            offset += part.bytes;
+        // Those of a state go first, so that it can move along in place before the rest land on it.
+        for of_state in [true, false] {
+            let mut offset = 0;
+            for &part in parts {
+                if self.lowered.buffers[part.buffer].owner.is_none() == of_state {
+                    self.copy(part, whole.part(offset, part.bytes));
+                }
+                offset += part.bytes;
+            }
         }
         whole
     }

@@ -10,6 +10,7 @@ use std::ops::Range;
 use crate::{
     Options, fuse,
     generate::Code,
+    hop::EndOfReuse,
     ir::Graph,
     list::IntoList,
     lower::Lowered,
@@ -31,6 +32,8 @@ pub struct Report {
     pub decisions: Vec<Decision>,
     /// Every tensor, line buffer and scratch area, for as long as it stays in one place.
     pub occupants: Vec<Occupant>,
+    /// With a `hop`, unless every layer reuses its rows.
+    pub end_of_reuse: Option<EndOfReuse>,
     #[cfg_attr(not(feature = "text"), allow(dead_code, reason = "they are shown as text"))]
     graphs: [(&'static str, Graph); 3],
 }
@@ -116,6 +119,7 @@ impl Report {
             kernels,
             decisions: decisions.into_iter().map(decision).into_list(),
             occupants,
+            end_of_reuse: None,
             graphs,
         }
     }

@@ -10,6 +10,7 @@ mod layers;
 mod movement;
 mod numbers;
 mod reductions;
+mod windows;
 
 use std::{env, ops::Range, panic};
 
@@ -34,6 +35,7 @@ const ROUNDED: Tolerance = Tolerance { absolute: 1e-5, relative: 1e-5 };
 struct Problem {
     name: String,
     graph: Graph,
+    options: Options,
     inputs: Vec<Vec<Constant>>,
     outputs: Vec<Vec<Constant>>,
     tolerance: Tolerance,
@@ -74,11 +76,18 @@ impl Problem {
         };
         let inputs: Vec<Vec<_>> =
             (0..SAMPLES).map(|_| graph.inputs().into_iter().map(&mut draw).collect()).collect();
-        Self { name, outputs: evaluate(&graph, &inputs), graph, inputs, tolerance }
+        Self {
+            name,
+            outputs: evaluate(&graph, &inputs),
+            graph,
+            options: Options::default(),
+            inputs,
+            tolerance,
+        }
     }
 
     fn compile(&self, optimize: Optimize, target: Target) -> Result<Program, String> {
-        let mut options = Options::default();
+        let mut options = self.options.clone();
         (options.optimize, options.target) = (optimize, target);
         let outcome =
             panic::catch_unwind(panic::AssertUnwindSafe(|| compile(&self.graph, &options)));
@@ -156,6 +165,23 @@ fn every_pass_keeps_the_results() {
         Some(format!("{}: {why}", problem.name))
     };
     assert_none(&Vec::from_iter(seeds(0..400).map(Problem::new).filter_map(failure)));
+}
+
+#[test]
+fn a_hop_keeps_the_results() {
+    let failure = |it: Problem| Some(format!("{}: {}", it.name, it.check_passes().err()?));
+    assert_none(&Vec::from_iter(seeds(0..150).map(Problem::sliding).filter_map(failure)));
+}
+
+#[test]
+fn generated_code_for_a_hop_agrees_on_the_host() {
+    check_generated_code(seeds(0..24).map(Problem::sliding), Core::Host, Target::Portable);
+}
+
+#[test]
+#[ignore = "needs QEMU; host-tests/run runs it"]
+fn generated_code_for_a_hop_agrees_on_cortex_m4() {
+    check_generated_code(seeds(24..36).map(Problem::sliding), Core::M4, Target::Dsp { fpu: true });
 }
 
 /// Builds each graph in both modes. On the host that is a debug build with overflow checks, and

@@ -61,6 +61,12 @@ pub struct Compilation {
     /// Override the kernels that a Cortex-M target would get
     #[arg(long, value_parser = ["portable", "dsp", "helium"])]
     kernels: Option<String>,
+    /// The input is a window that slides by this many steps, and a run takes only those
+    #[arg(long, value_name = "STEPS")]
+    hop: Option<usize>,
+    /// The axis along which it slides [default: the first that is longer than 1]
+    #[arg(long, value_name = "AXIS")]
+    time_axis: Option<usize>,
     /// Which to favour, where speed and RAM pull apart
     #[arg(long, default_value = "speed", value_parser = ["speed", "ram"])]
     optimize: String,
@@ -94,6 +100,7 @@ impl Compilation {
         options.target = Target::detect(&self.target, flags, wanted)?;
         options.optimize = if self.optimize == "ram" { Optimize::Ram } else { Optimize::Speed };
         options.math = if self.math == "fast" { Math::Fast } else { Math::Precise };
+        (options.hop, options.time_axis) = (self.hop, self.time_axis);
         (options.ram, options.flash) = (self.ram, self.flash);
         (options.self_test, options.weights_section) =
             (self.self_test, self.weights_section.clone());

@@ -71,6 +71,11 @@ pub(super) fn slice_of_part(r: &mut Rewriter, value: Value) -> Option<Value> {
                 end += size;
                 Some((part, within(axes[along], end - size, size)?))
             })?;
+            // A state that moves along is updated in place, unless its old rows are read later.
+            let is_of_state = |&x: &Value| matches!(r.op(x), Op::State { .. });
+            if matches!(r.op(part), Op::Slice(_)) && r.operands(part).iter().any(is_of_state) {
+                return None;
+            }
         }
         Op::Pad(padding) if padding.iter().all(|axis| axis.interior == 0) => {
             for (index, axis) in axes.iter_mut().enumerate() {

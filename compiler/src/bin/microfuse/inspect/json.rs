@@ -22,6 +22,10 @@ pub fn document(summary: &Summary, explain: bool) -> Value {
         "estimated_cycles": report.estimated_cycles,
         "kernels": Value::from_iter(report.kernels.iter().map(kernel)),
     });
+    if let Some(end) = &report.end_of_reuse {
+        document["end_of_reuse"] =
+            json!({ "operator": end.operator, "reason": end.reason, "better_hop": end.better_hop });
+    }
     if explain {
         document["decisions"] = report.decisions.iter().map(decision).collect();
     }

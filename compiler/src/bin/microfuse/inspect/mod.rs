@@ -95,6 +95,16 @@ impl Summary<'_> {
             ("Flash", format!("about {}, with code", bytes(report.estimated_flash_bytes()))),
             ("MACs", thousands(report.macs as usize)),
         ]);
+        if let Some(end) = &report.end_of_reuse {
+            let advice = end
+                .better_hop
+                .map(|hop| format!("; a hop of {hop} gets past it"))
+                .unwrap_or_default();
+            totals.push((
+                "Reuse",
+                format!("ends at {}: {}{advice}", plain(&end.operator), end.reason),
+            ));
+        }
         totals
     }
 
