@@ -12,15 +12,16 @@
 //! let best = microfuse::top_k::<3, _>(&chances);
 //! ```
 //!
-//! [`Model`] lists what every such struct has, and [`SlidingWindow`] gathers its input from a stream
-//! of samples. The feature `defmt` makes the types here loggable. The manual is in the repository's
-//! `docs` folder.
+//! [`Model`] lists what every such struct has. [`SlidingWindow`] gathers its input from a stream of
+//! samples, and [`Detector`] turns its scores into events. The feature `defmt` makes the types here
+//! loggable. The manual is in the repository's `docs` folder.
 
 #![no_std]
 
 mod arena;
 mod call;
 mod constant;
+mod events;
 mod faults;
 mod fixed_point;
 mod info;
@@ -39,6 +40,7 @@ mod top_k;
 mod unfilled;
 mod window;
 
+pub use events::{Detector, Score};
 pub use faults::Faults;
 pub use info::{ElementType, TensorInfo};
 pub use microfuse_macros::{graph, model};
