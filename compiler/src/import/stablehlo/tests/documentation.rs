@@ -46,8 +46,7 @@ the inputs, which `input_shapes` fixes, but not on their values. One error lists
 type that cannot be compiled, each with its line and column.
 
 A complex input or output is floats with a further axis of 2, real part first, which `input_shapes`
-includes. `abs`, `log`, `power`, `sign` and `sqrt` square the parts, so in `f32` they need magnitudes
-of zero or from 1e-19 to 1e19. Infinite parts may give NaN. A complex reduction must add, and a
+includes. Infinite parts may give NaN. A complex reduction must add, and a
 complex scatter may also replace, or multiply by real numbers. Complex numbers compare only for equality.
 
 Maxima and minima put −0.0 below 0.0. That takes a second comparison, only where both zeros can meet
