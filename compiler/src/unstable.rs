@@ -31,3 +31,9 @@ pub fn refusal_on_chips(program: &Program) -> Option<&Error> {
 pub fn report(program: &Program) -> &Report {
     &program.report
 }
+
+/// The model's inputs as its struct takes them, which a `hop` makes shorter.
+pub fn inputs(program: &Program) -> Vec<crate::Port> {
+    let [_, (_, canonical), _] = &program.report.graphs;
+    crate::Graph::from_ir(canonical.clone()).inputs()
+}

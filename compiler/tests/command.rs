@@ -182,6 +182,8 @@ fn commands_keep_their_flags() {
         "--target <TRIPLE> [default: thumbv7em-none-eabihf]",
         "--rustflags <FLAGS>",
         "--kernels <KERNELS> [possible values: portable, dsp, helium]",
+        "--hop <STEPS>",
+        "--time-axis <AXIS>",
         "--optimize <OPTIMIZE> [default: speed] [possible values: speed, ram]",
         "--ram <SIZE>",
         "--flash <SIZE>",

@@ -9,6 +9,9 @@ mod demand;
 mod rewrite;
 mod slides;
 
+#[cfg(test)]
+mod tests;
+
 use slides::Slide;
 
 use crate::{Options, Result, error::error, ir::*};

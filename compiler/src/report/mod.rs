@@ -34,8 +34,7 @@ pub struct Report {
     pub occupants: Vec<Occupant>,
     /// With a `hop`, unless every layer reuses its rows.
     pub end_of_reuse: Option<EndOfReuse>,
-    #[cfg_attr(not(feature = "text"), allow(dead_code, reason = "they are shown as text"))]
-    graphs: [(&'static str, Graph); 3],
+    pub(crate) graphs: [(&'static str, Graph); 3],
 }
 
 /// Things of one kind in a model's code.

@@ -64,7 +64,7 @@ pub struct Compilation {
     /// The input is a window that slides by this many steps, and a run takes only those
     #[arg(long, value_name = "STEPS")]
     hop: Option<usize>,
-    /// The axis along which it slides [default: the first that is longer than 1]
+    /// The axis along which it slides, if not the first that is longer than 1
     #[arg(long, value_name = "AXIS")]
     time_axis: Option<usize>,
     /// Which to favour, where speed and RAM pull apart

@@ -12,7 +12,7 @@ pub fn document(summary: &Summary, explain: bool) -> Value {
     let report = summary.report;
     let mut document = json!({
         "target": summary.target,
-        "inputs": Value::from_iter(summary.graph.inputs().iter().map(port)),
+        "inputs": Value::from_iter(summary.inputs.iter().map(port)),
         "outputs": Value::from_iter(summary.graph.outputs().iter().map(port)),
         "ram_bytes": report.ram_bytes,
         "weight_bytes": report.weight_bytes,

@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use clap::Args;
 use microfuse_compiler::{
     Graph, Port,
-    unstable::{Report, report, thousands},
+    unstable::{Report, inputs, report, thousands},
 };
 
 use crate::{
@@ -42,6 +42,7 @@ impl Inspect {
         let summary = Summary {
             model: self.model.path.display().to_string(),
             target: &self.compilation.target,
+            inputs: inputs(&program),
             graph: &graph,
             report: report(&program),
         };
@@ -61,6 +62,7 @@ impl Inspect {
 struct Summary<'a> {
     model: String,
     target: &'a str,
+    inputs: Vec<Port>,
     graph: &'a Graph,
     report: &'a Report,
 }
@@ -118,7 +120,7 @@ impl Summary<'_> {
                 [format!("{side} {number}"), port.name, port.ty.to_string(), scale, zero_point]
             })
         };
-        rows("input", self.graph.inputs()).chain(rows("output", self.graph.outputs()))
+        rows("input", self.inputs.clone()).chain(rows("output", self.graph.outputs()))
     }
 
     /// A row for each kernel, and one more for each further operator that is fused into it.
