@@ -88,13 +88,13 @@ impl<'a, const START: usize, const BYTES: usize> Remainder<'a, START, BYTES> {
         (unsafe { &mut *self.0.add(OFFSET).cast() }, Remainder(self.0, PhantomData))
     }
 
-    /// As [`take`](Self::take), for flags, which start out false.
+    /// As [`take`](Self::take), for flags. Each byte keeps only its lowest bit.
     pub fn take_flags<const COUNT: usize, const OFFSET: usize, const END: usize>(
         self,
     ) -> (&'a mut [bool; COUNT], Remainder<'a, END, BYTES>) {
         let (bytes, rest) = self.take::<u8, COUNT, OFFSET, END>();
-        bytes.fill(0);
-        // SAFETY: zero is a valid `bool`, and every `bool` is a valid byte.
+        bytes.iter_mut().for_each(|byte| *byte &= 1);
+        // SAFETY: 0 and 1 are valid as `bool`, and every `bool` is a valid byte.
         (unsafe { &mut *bytes.as_mut_ptr().cast() }, rest)
     }
 }

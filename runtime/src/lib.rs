@@ -8,7 +8,7 @@
 //! #[microfuse::model("../boards/models/digits/model.tflite")]
 //! struct Digits;
 //!
-//! let chances: [f32; 10] = Digits::new().predict(&[0.0; 64]);
+//! let chances: [f32; 10] = Digits::new().predict_shaped(&[[0.0; 8]; 8]);
 //! let best = microfuse::top_k::<3, _>(&chances);
 //! ```
 //!
@@ -26,9 +26,11 @@ mod faults;
 mod fixed_point;
 mod info;
 mod kernels;
+mod lent;
 mod math;
 mod memory;
 mod model;
+mod nested;
 mod operands;
 mod plain;
 mod profile;
@@ -43,6 +45,7 @@ mod window;
 pub use events::{Detector, Score};
 pub use faults::Faults;
 pub use info::{ElementType, TensorInfo};
+pub use lent::LentInput;
 pub use microfuse_macros::{graph, model};
 pub use model::Model;
 pub use profile::Profile;
@@ -64,7 +67,9 @@ pub mod __rt {
         constant::Constant,
         info::tensor_info,
         kernels::Kernel,
+        lent::{Lend, lend},
         model::Generated,
+        nested::{Nested, reshape, reshape_mut},
         operands::{Lender, ReadCell, Role},
         plain::Plain,
         profile::{empty_profile, run_profiled},

@@ -1,4 +1,4 @@
-//! Shows, in debug builds, that the closure of `run_with` has left part of an input unset.
+//! Shows, in debug builds, that `run_with` or a loan of the buffer has left part of an input unset.
 //!
 //! The input is marked first, with values that no sensor gives: one particular NaN, or for integers
 //! noise, of which no long run and no large share comes about by chance.
@@ -85,8 +85,8 @@ fn first_unset<T: Markable>(input: &[T]) -> Option<usize> {
 pub fn assert_set<T: Markable>(input: &[T], name: &str) {
     if let Some(position) = first_unset(input) {
         panic!(
-            "`run_with` did not set element {position} of {name}; a run overwrites its input, so \
-             set every element each time"
+            "element {position} of {name} was not set; a run overwrites its input, so set every \
+             element each time"
         );
     }
 }

@@ -11,13 +11,16 @@ use arrayvec::ArrayVec;
 /// use microfuse::SlidingWindow;
 ///
 /// let mut recent = SlidingWindow::<[i8; 2], 3, 2>::new();
-/// let mut input = [0; 6];
+/// // As a rule, one of these is `model.lend_input().shaped()`.
+/// let (mut time_major, mut channel_major) = ([[0; 2]; 3], [[0; 3]; 2]);
 /// for time in 1..=6 {
 ///     if let Some(window) = recent.push([time, -time]) {
-///         window.flatten_to(&mut input); // as a rule, in the closure of `run_with`
+///         window.copy_to(&mut time_major);
+///         window.transpose_to(&mut channel_major);
 ///     }
 /// }
-/// assert_eq!(input, [3, -3, 4, -4, 5, -5]);
+/// assert_eq!(time_major, [[3, -3], [4, -4], [5, -5]]);
+/// assert_eq!(channel_major, [[3, 4, 5], [-3, -4, -5]]);
 /// ```
 #[derive(Debug)]
 pub struct SlidingWindow<S, const LENGTH: usize, const HOP: usize> {
@@ -70,11 +73,18 @@ impl<S: Copy, const LENGTH: usize, const HOP: usize> Default for SlidingWindow<S
     }
 }
 
-/// `LENGTH` consecutive samples from a [`SlidingWindow`], oldest first.
+/// `LENGTH` consecutive samples, oldest first, from a [`SlidingWindow`] or an array.
 #[derive(Clone, Copy, Debug)]
 pub struct Window<'a, S, const LENGTH: usize> {
     older: &'a [S],
     newer: &'a [S],
+}
+
+impl<'a, S, const LENGTH: usize> Window<'a, S, LENGTH> {
+    /// Samples that lie in order already, such as a block from a sensor's FIFO.
+    pub const fn new(samples: &'a [S; LENGTH]) -> Self {
+        Self { older: samples, newer: &[] }
+    }
 }
 
 impl<S: Copy, const LENGTH: usize> Window<'_, S, LENGTH> {
@@ -83,14 +93,28 @@ impl<S: Copy, const LENGTH: usize> Window<'_, S, LENGTH> {
         self.older.iter().chain(self.newer).copied()
     }
 
-    /// Copies the samples to `input`.
+    /// Copies the samples to a time-major `input`, such as Keras's `Conv1D` takes.
     pub fn copy_to(&self, input: &mut [S; LENGTH]) {
         input.iter_mut().zip(self.iter()).for_each(|(to, from)| *to = from);
     }
 }
 
 impl<T: Copy, const CHANNELS: usize, const LENGTH: usize> Window<'_, [T; CHANNELS], LENGTH> {
+    /// Copies the samples to a channel-major `input`, such as PyTorch's `Conv1d` takes.
+    pub fn transpose_to(&self, input: &mut [[T; LENGTH]; CHANNELS]) {
+        for (time, sample) in (0..LENGTH).zip(self.older.iter().chain(self.newer)) {
+            for (channel, value) in input.iter_mut().zip(sample) {
+                if let Some(place) = channel.get_mut(time) {
+                    *place = *value;
+                }
+            }
+        }
+    }
+
     /// Copies the samples to a flat `input` of shape `[LENGTH, CHANNELS]`.
+    ///
+    /// A flat array of the other layout has the same type, so prefer [`copy_to`](Self::copy_to) or
+    /// [`transpose_to`](Self::transpose_to) with a [shaped input](crate::LentInput::shaped).
     ///
     /// An array of any other size does not build:
     ///
@@ -139,6 +163,17 @@ mod tests {
             assert_eq!(expected.next(), None);
             sliding.clear();
         }
+    }
+
+    #[test]
+    fn a_window_that_wraps_around_transposes_in_order() {
+        let (mut recent, mut input) = (SlidingWindow::<[i8; 2], 3, 1>::new(), [[0; 3]; 2]);
+        for time in 1..=7 {
+            if let Some(window) = recent.push([time, -time]) {
+                window.transpose_to(&mut input);
+            }
+        }
+        assert_eq!(input, [[5, 6, 7], [-5, -6, -7]]);
     }
 
     #[test]

@@ -8,7 +8,8 @@
 pub struct Digits;
 
 /// The digits 0 to 9 in turn, none of which the model was trained on.
-const PICTURES: &[[u8; 64]] = include_bytes!("../../models/digits/pictures.bin").as_chunks().0;
+const PICTURES: &[[[u8; 8]; 8]] =
+    include_bytes!("../../models/digits/pictures.bin").as_chunks().0.as_chunks().0;
 
 /// Logs what the model makes of each picture, and says whether it read them all correctly
 /// and with confidence.
@@ -21,7 +22,7 @@ pub fn read_pictures(model: &mut Digits) -> bool {
     );
     let mut correct = 0;
     for (digit, picture) in PICTURES.iter().enumerate() {
-        let chances = model.predict(&picture.map(f32::from));
+        let chances = model.predict_shaped(&picture.map(|row| row.map(f32::from)));
         if let Some(best) = microfuse::top_k::<1, _>(&chances).first() {
             let percent = (best.score * 100.0) as u8;
             defmt::info!("a picture of {} reads as {} ({}%)", digit, best.index, percent);

@@ -66,8 +66,9 @@ async fn main(spawner: Spawner) {
 
     let model = MODEL.take();
     loop {
-        let input = WINDOW.wait().await;
-        let scores = model.run_async(&input).await;
+        let mut input = model.lend_input();
+        *input.shaped() = WINDOW.wait().await;
+        let scores = input.run_async().await;
         if let Some(best) = microfuse::top_k::<1, _>(scores).first() {
             defmt::info!("{=str} (score {})", SHAPES[best.index], best.score);
         }

@@ -22,7 +22,9 @@ fn main() -> ! {
     core.DCB.enable_trace();
     core.DWT.enable_cycle_counter();
     let mut profile = Digits::profile();
-    model.run_profiled(&[0; 64], &mut profile, DWT::cycle_count);
+    let mut input = model.lend_input();
+    *input.shaped() = [[0; 8]; 8];
+    input.run_profiled(&mut profile, DWT::cycle_count);
     for (kernel, cycles) in profile.iter() {
         defmt::info!("{} cycles in {=str}", cycles, kernel);
     }

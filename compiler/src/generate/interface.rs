@@ -15,24 +15,24 @@ use crate::{
 };
 
 /// One item by itself, and any other number as a tuple.
-fn bundle<T: ToTokens>(items: impl IntoIterator<Item = T>) -> TokenStream {
+pub(super) fn bundle<T: ToTokens>(items: impl IntoIterator<Item = T>) -> TokenStream {
     match &Vec::from_iter(items)[..] {
         [only] => quote!(#only),
         items => quote!((#(#items),*)),
     }
 }
 
-fn variables(ports: &[Port]) -> Vec<&Ident> {
+pub(super) fn variables(ports: &[Port]) -> Vec<&Ident> {
     ports.iter().map(|port| &port.variable).into_list()
 }
 
 /// Variables for the ports' own bytes, where the others hold the caller's.
-fn places(ports: &[Port]) -> Vec<Ident> {
+pub(super) fn places(ports: &[Port]) -> Vec<Ident> {
     ports.iter().map(|port| format_ident!("{}_place", port.variable)).into_list()
 }
 
 /// `prefix` in front of each port's `array`.
-fn types(
+pub(super) fn types(
     ports: &[Port],
     prefix: &TokenStream,
     array: fn(&Port) -> TokenStream,
@@ -59,11 +59,13 @@ impl Code {
             self.runs(name),
             self.run_named(&inputs, &outputs),
             self.predictions(),
+            self.shaped_runs(),
             self.stepwise_runs(),
             self.self_test.clone().unwrap_or_default(),
         ];
         let (model, transfers, text) =
             (self.model_impl(name), self.transfers(name), name.to_string());
+        let lending = self.lending(name);
         quote! {
             #attributes
             #(#[doc = #docs])*
@@ -79,6 +81,7 @@ impl Code {
                 impl #name { #(#methods)* }
 
                 #model
+                #lending
 
                 impl ::core::default::Default for #name {
                     fn default() -> Self { Self::new() }
@@ -151,10 +154,7 @@ impl Code {
         let [shared, unique] =
             [quote!(&), quote!(&mut)].map_each(|prefix| types(&self.inputs, &prefix, Port::array));
         let output = bundle(types(&self.outputs, &quote!(&), Port::array));
-        // Flags start out false, so they have no leftovers.
-        let checked = self.inputs.iter().filter(|port| port.ty.element != ElementType::Bool);
-        let (checked, described): (Vec<_>, Vec<_>) =
-            checked.map(|port| (&port.variable, format!("`{}` in `{name}`", port.field))).unzip();
+        let [mark, check] = self.fill_checks(name);
         quote! {
             /// Copies the input in, and runs the model.
             pub fn run(&mut self, #(#names: #shared),*) -> #output {
@@ -170,13 +170,38 @@ impl Code {
             /// In a debug build, if `fill` is seen to have left elements unset.
             pub fn run_with(&mut self, fill: impl ::core::ops::FnOnce(#(#unique),*)) -> #output {
                 load_with(self, |#(#names),*| {
-                    if ::core::cfg!(debug_assertions) { #(rt::mark_unset(#checked);)* }
+                    #mark
                     fill(#(#names),*);
-                    if ::core::cfg!(debug_assertions) { #(rt::assert_set(#checked, #described);)* }
+                    #check
                 });
                 complete(self)
             }
         }
+    }
+
+    /// What comes before and after a fill of the inputs' variables, to show elements left unset.
+    pub(super) fn fill_checks(&self, name: &Ident) -> [TokenStream; 2] {
+        let (mut mark, mut check) = (TokenStream::new(), TokenStream::new());
+        let debug = quote!(if ::core::cfg!(debug_assertions));
+        for Port { variable, field, ty, .. } in &self.inputs {
+            if ty.element == ElementType::Bool {
+                // Flags have no value to spare for a mark, so they start out false.
+                mark.extend(quote!(#variable.fill(false);));
+            } else {
+                let described = format!("`{field}` in `{name}`");
+                mark.extend(quote!(#debug { rt::mark_unset(#variable); }));
+                check.extend(quote!(#debug { rt::assert_set(#variable, #described); }));
+            }
+        }
+        [mark, check]
+    }
+
+    /// Splits the inputs off `arena`, into their variables.
+    pub(super) fn takes(&self) -> TokenStream {
+        let mut by_offset: Vec<_> = self.inputs.iter().into_list();
+        by_offset.sort_by_key(|port| (port.offset, port.ty.bytes()));
+        let takes = by_offset.into_iter().map(Port::take);
+        quote!(let rest = arena.split(); #(#takes)*)
     }
 
     /// The functions that put inputs into a model, and take its outputs.
@@ -186,9 +211,7 @@ impl Code {
         let [shared, unique] =
             [quote!(&), quote!(&mut)].map_each(|prefix| types(&self.inputs, &prefix, Port::array));
         let output = bundle(types(&self.outputs, &quote!(&), Port::array));
-        let mut by_offset: Vec<_> = self.inputs.iter().into_list();
-        by_offset.sort_by_key(|port| (port.offset, port.ty.bytes()));
-        let (takes, finish) = (by_offset.into_iter().map(Port::take), self.lifecycle.finish());
+        let (takes, finish) = (self.takes(), self.lifecycle.finish());
         quote! {
             #[inline(always)]
             fn load(model: &mut #name, #(#names: #shared),*) {
@@ -200,8 +223,7 @@ impl Code {
                 #finish
                 let arena = rt::arena_mut(&mut model.__memory);
                 prepare(arena);
-                let rest = arena.split();
-                #(#takes)*
+                #takes
                 fill(#(#names),*);
             }
 

@@ -74,17 +74,26 @@ impl Lifecycle {
         self.if_stateful(quote!(rt::finish(&mut model.__memory);), quote!())
     }
 
-    /// The body of `run_async`, up to its result, where `load` puts the input in.
-    pub fn run_async(&self, load: &TokenStream) -> TokenStream {
+    /// As [`finish`](Self::finish), in an async method.
+    pub fn finish_async(&self) -> TokenStream {
+        self.if_stateful(quote!(rt::finish_async(SCHEDULE, &mut self.__memory).await;), quote!())
+    }
+
+    /// Runs `model` on what has been loaded, and yields between slices of work.
+    pub fn execute_async(&self, model: &TokenStream) -> TokenStream {
         self.if_stateful(
             quote! {
-                rt::finish_async(SCHEDULE, &mut self.__memory).await;
-                #load
                 let resume = |arena: &mut __Arena, cursor: &mut rt::Cursor| rt::run_rest(SCHEDULE, arena, cursor);
-                rt::run_resumably(SCHEDULE, &mut self.__memory, resume).await;
+                rt::run_resumably(SCHEDULE, &mut #model.__memory, resume).await;
             },
-            quote!(#load rt::run_async(SCHEDULE, rt::arena_mut(&mut self.__memory)).await;),
+            quote!(rt::run_async(SCHEDULE, rt::arena_mut(&mut #model.__memory)).await;),
         )
+    }
+
+    /// The body of `run_async`, up to its result, where `load` puts the input in.
+    pub fn run_async(&self, load: &TokenStream) -> TokenStream {
+        let (finish, execute) = (self.finish_async(), self.execute_async(&quote!(self)));
+        quote!(#finish #load #execute)
     }
 }
 

@@ -2,12 +2,14 @@
 
 mod calls;
 mod interface;
+mod lending;
 mod lifecycle;
 mod nest;
 mod ports;
 mod scalar;
 mod self_test;
 mod sequence;
+mod shaped;
 mod stepwise;
 
 use proc_macro2::{Literal, TokenStream};
@@ -25,6 +27,8 @@ pub(crate) struct Code {
     lifecycle: lifecycle::Lifecycle,
     inputs: Vec<ports::Port>,
     outputs: Vec<ports::Port>,
+    /// Of the first input, if the model has a `hop`.
+    time_axis: Option<usize>,
     kernel_count: usize,
     /// Statics and functions, among them `execute`, `prepare`, `SCHEDULE` and `NAMES`.
     internals: TokenStream,
@@ -71,6 +75,9 @@ pub(crate) fn run(
     };
     let inputs = ports::list(graph, graph.parameters(), &graph.inputs, &plan.inputs, "input");
     let outputs = ports::list(graph, &graph.results, &graph.outputs, &plan.top.outputs, "output");
+    // No axis before the default one is longer than 1. With a hop of 1, any such axis serves.
+    let cut = |hop| inputs.first()?.ty.dims().iter().position(|&size| size == hop);
+    let time_axis = options.time_axis.or(options.hop.and_then(cut));
     let self_test = options.self_test.then(|| {
         let stored = self_test::stored(&weights, &readers);
         self_test::method(graph, &kernels, &inputs, stored, options.math)
@@ -85,6 +92,7 @@ pub(crate) fn run(
         self_test: self_test.transpose()?,
         inputs,
         outputs,
+        time_axis,
         kernel_count,
         internals,
     })

@@ -70,6 +70,19 @@ pub(super) fn plain_text(text: &str) -> String {
     text.escape_debug().to_string().replace('`', "'").replace('|', "¦")
 }
 
+/// Arrays of `element` along those of `dims` that are not 1.
+pub(super) fn nested(element: ElementType, dims: &[usize]) -> TokenStream {
+    let element = scalar::rust_type(element);
+    let mut nested = quote!(#element);
+    for &size in dims.iter().rev() {
+        if size != 1 {
+            let size = number(size);
+            nested = quote!([#nested; #size]);
+        }
+    }
+    nested
+}
+
 impl Port {
     /// `[T; N]`
     pub fn array(&self) -> TokenStream {
@@ -81,6 +94,20 @@ impl Port {
     pub fn float_array(&self) -> TokenStream {
         let count = number(self.ty.count());
         if self.quantization.is_some() { quote!([f32; #count]) } else { self.array() }
+    }
+
+    /// `[[T; COLUMNS]; ROWS]` and so on. A tensor of one element, or none, is flat.
+    pub fn shaped(&self) -> TokenStream {
+        if self.ty.count() > 1 { nested(self.ty.element, self.ty.dims()) } else { self.array() }
+    }
+
+    /// As [`shaped`](Self::shaped), with `f32` for a quantised element.
+    pub fn shaped_floats(&self) -> TokenStream {
+        match self.quantization {
+            None => self.shaped(),
+            Some(_) if self.ty.count() > 1 => nested(ElementType::F32, self.ty.dims()),
+            Some(_) => self.float_array(),
+        }
     }
 
     /// A value of type [`float_array`](Self::float_array).

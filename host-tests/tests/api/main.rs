@@ -5,6 +5,8 @@
 #![deny(missing_docs, unreachable_pub, rust_2018_idioms, missing_debug_implementations)]
 #![warn(clippy::pedantic)]
 
+mod inputs;
+
 use std::{
     fs,
     pin::pin,
@@ -133,7 +135,7 @@ fn a_loop_stops_at_max_trips_and_says_so() {
 
 #[test]
 #[cfg_attr(not(debug_assertions), ignore = "only a debug build looks")]
-#[should_panic = "`run_with` did not set element 32 of"]
+#[should_panic = "element 32 of"]
 fn a_partial_fill_shows_at_once() {
     Digits::new().run_with(|picture| picture[..32].fill(0));
 }

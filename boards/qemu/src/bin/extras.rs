@@ -7,7 +7,7 @@ use core::{cell::Cell, hint::black_box, pin::pin, task::Poll};
 
 use defmt::{assert, assert_eq, unwrap};
 use embassy_futures::{block_on, poll_once, select::select, yield_now};
-use microfuse::{SlidingWindow, top_k};
+use microfuse::{Detector, SlidingWindow, top_k};
 
 #[microfuse::model("../models/waveform/model.tflite", self_test, weights_section = ".ram_weights")]
 struct Waveform;
@@ -128,11 +128,29 @@ fn a_sliding_window_feeds_the_model() {
     let mut recent = SlidingWindow::<i8, 64, 24>::new();
     for &sample in [0; 24].iter().chain(input) {
         if let Some(window) = recent.push(sample) {
-            best = Some(top_k::<4, _>(model.run_with(|input| window.copy_to(input))));
+            let mut input = model.lend_input();
+            window.copy_to(input.shaped());
+            best = Some(top_k::<4, _>(input.run()));
         }
     }
     defmt::debug!("{} of {} gives {}", Waveform::INPUTS, recent, best);
     assert_eq!(unwrap!(best), top_k::<4, _>(expected));
+}
+
+fn a_lent_input_gives_one_event_for_a_lasting_signal() {
+    let (samples, expected): (&[i8; 64], &[i8; 4]) = last_sample!("waveform");
+    let best = top_k::<1, _>(expected)[0];
+    let (mut model, mut shapes) = (Waveform::new(), Detector::<i8, 4, 2>::new(best.score));
+    let events = [(); 3].map(|()| {
+        block_on(async {
+            let mut input = model.lend_input();
+            yield_now().await;
+            *input.shaped() = *samples;
+            shapes.push(input.run_async().await)
+        })
+    });
+    defmt::debug!("{}", shapes);
+    assert_eq!(events, [None, Some(best), None]);
 }
 
 macro_rules! named {
@@ -149,6 +167,7 @@ fn main() -> ! {
         weights_lie_in_their_section,
         the_self_test_names_the_kernel_of_a_corrupted_weight,
         a_sliding_window_feeds_the_model,
+        a_lent_input_gives_one_event_for_a_lasting_signal,
     ];
     for (name, test) in tests {
         defmt::println!("test {=str}", name);
