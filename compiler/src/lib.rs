@@ -37,9 +37,9 @@ pub mod unstable;
 
 pub use api::MicroFrontEnd;
 pub use api::{
-    Binary, Constant, DctNorm, DotDimensions, Element, Evaluator, FrontEnd, Graph, Intensity,
-    Logarithm, MelNorm, MelScale, PadMode, Port, Preset, Quantization, Reduction, Triangles, Type,
-    Unary, Value, Window,
+    Binary, ByteOrder, Constant, DctNorm, DotDimensions, Element, Evaluator, FrontEnd, Graph,
+    Intensity, Logarithm, MelNorm, MelScale, PadMode, Port, Preset, Quantization, Reduction,
+    Resampling, Triangles, Type, Unary, Value, Window, YuvOrder, YuvRange,
 };
 pub use compile::{Program, compile};
 pub use error::{Error, Result};

@@ -107,6 +107,34 @@ words! {
         /// `√(2 / n)`, as in TensorFlow's MFCCs.
         Htk = "htk",
     }
+    /// Which byte of a 16-bit pixel comes first.
+    ByteOrder {
+        /// The high one, which in RGB565 has red.
+        Big = "big",
+        /// The low one, which in RGB565 has blue.
+        Little = "little",
+    }
+    /// The four bytes of a pair of pixels in YUV422.
+    YuvOrder {
+        Yuyv = "yuyv",
+        Uyvy = "uyvy",
+    }
+    /// The values that luma and chroma span.
+    YuvRange {
+        /// 0 to 255, as in JPEG.
+        Full = "full",
+        /// 16 to 235 for luma and 16 to 240 for chroma, as in video.
+        Limited = "limited",
+    }
+    /// What a pixel of a resized picture is made of.
+    Resampling {
+        /// The old pixel under its centre, or the later one on a border.
+        Nearest = "nearest",
+        /// The four old pixels around its centre. Those at an edge go on beyond it.
+        Bilinear = "bilinear",
+        /// The mean of what it covers.
+        Area = "area",
+    }
 }
 
 /// The sizes and conventions of [`stft`](crate::Graph::stft) and the stages that follow it.

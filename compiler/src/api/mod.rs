@@ -12,6 +12,7 @@ mod graph;
 mod micro;
 mod micro_tables;
 mod operations;
+mod pictures;
 mod queries;
 mod shapes;
 mod state;
@@ -24,7 +25,8 @@ mod tests;
 
 pub use constant::{Constant, Element};
 pub use conventions::{
-    DctNorm, FrontEnd, Intensity, Logarithm, MelNorm, MelScale, PadMode, Preset, Triangles, Window,
+    ByteOrder, DctNorm, FrontEnd, Intensity, Logarithm, MelNorm, MelScale, PadMode, Preset,
+    Resampling, Triangles, Window, YuvOrder, YuvRange,
 };
 pub use evaluator::{Evaluator, run_with_layers};
 pub use graph::{Graph, Value};

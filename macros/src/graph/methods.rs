@@ -113,6 +113,7 @@ impl Builder {
             }
             _ if let Some(term) = self.micro_method(x, name, call)? => return Ok(term),
             _ if let Some(result) = self.spectral_method(x, name, call) => result?,
+            _ if let Some(value) = self.picture_method(x, name, call)? => value,
             _ if let Some(result) = self.of_elements(x, name) => {
                 arguments::<0>(call, "").and(result.at(call))?
             }

@@ -12,6 +12,7 @@ mod micro;
 mod model;
 mod named;
 mod operators;
+mod pictures;
 mod ranges;
 mod shapes;
 mod signature;
