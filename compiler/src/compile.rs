@@ -55,6 +55,7 @@ pub fn compile(graph: &crate::Graph, options: &Options) -> Result<Program> {
 /// Every stage, whatever the `flash` budget.
 fn translate(given: &ir::Graph, options: &Options) -> Result<Program> {
     let canonical = canonical_form(given, options)?;
+    lower::check_rows(&canonical, options)?;
     let Some(hop) = Hop::of(&canonical, options)? else {
         return from_canonical(given, canonical, options);
     };
@@ -85,7 +86,8 @@ fn from_canonical(given: &ir::Graph, canonical: ir::Graph, options: &Options) ->
     let canonical = canonicalise::keep_faults(canonical)?;
     canonical.verify_after("canonicalisation")?;
     let mut decisions = Vec::new();
-    let fused = Arc::new(fuse::run(&select::run(&canonical, options)?, &mut decisions)?);
+    let fused =
+        Arc::new(fuse::run(&select::run(&canonical, options)?, options.input, &mut decisions)?);
     fused.verify_after("fusion")?;
 
     let lowered = lower::run(&fused, options)?;

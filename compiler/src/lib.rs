@@ -44,5 +44,5 @@ pub use api::{
 pub use compile::{Program, compile};
 pub use error::{Error, Result};
 pub use ir::{ElementType, Fault};
-pub use options::{Math, Optimize, Options, State};
+pub use options::{Input, Math, Optimize, Options, State};
 pub use target::Target;

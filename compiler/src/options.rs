@@ -34,6 +34,17 @@ pub enum State {
     Reset,
 }
 
+/// How the input reaches the model.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Input {
+    /// All of it is in the struct when a run starts.
+    #[default]
+    Whole,
+    /// In bands of rows, during the run.
+    Rows,
+}
+
 /// The options of the `model` attribute, and the target. Start from the default and set fields.
 ///
 /// [`Graph::import_with`](crate::Graph::import_with) reads `input_shapes`, `signature`, `state` and
@@ -55,6 +66,8 @@ pub struct Options {
     pub hop: Option<usize>,
     /// The axis along which it slides. Without one, that is the first that is longer than 1.
     pub time_axis: Option<usize>,
+    /// How the input reaches the model.
+    pub input: Input,
     /// Which to favour, where speed and RAM pull apart.
     pub optimize: Optimize,
     /// The most bytes that the struct may have. For speed, the fastest plan that fits is taken.

@@ -184,6 +184,7 @@ fn commands_keep_their_flags() {
         "--kernels <KERNELS> [possible values: portable, dsp, helium]",
         "--hop <STEPS>",
         "--time-axis <AXIS>",
+        "--input <INPUT> [default: whole] [possible values: whole, rows]",
         "--optimize <OPTIMIZE> [default: speed] [possible values: speed, ram]",
         "--ram <SIZE>",
         "--flash <SIZE>",

@@ -1,6 +1,6 @@
 //! The options that `model` and `graph!` share.
 
-use microfuse_compiler::{Math, Optimize, Options, State, unstable::parse_size};
+use microfuse_compiler::{Input, Math, Optimize, Options, State, unstable::parse_size};
 use proc_macro2::Span;
 use syn::{
     Error, Ident, LitBool, LitInt, LitStr, Result, Token, bracketed,
@@ -8,9 +8,10 @@ use syn::{
     punctuated::Punctuated,
 };
 
-const NAMES: &str = "`input_shapes`, `signature`, `state`, `max_trips`, `hop`, `time_axis`, `optimize`, `ram`, `flash`, `math`, `kernels`, `self_test` and `weights_section`";
+const NAMES: &str = "`input_shapes`, `signature`, `state`, `max_trips`, `hop`, `time_axis`, `input`, `optimize`, `ram`, `flash`, `math`, `kernels`, `self_test` and `weights_section`";
 
 const OPTIMIZE: &[(&str, Optimize)] = &[("speed", Optimize::Speed), ("ram", Optimize::Ram)];
+const INPUT: &[(&str, Input)] = &[("whole", Input::Whole), ("rows", Input::Rows)];
 const MATH: &[(&str, Math)] = &[("precise", Math::Precise), ("fast", Math::Fast)];
 const STATE: &[(&str, State)] = &[("keep", State::Keep), ("reset", State::Reset)];
 /// What these mean depends on the [`Platform`](crate::platform::Platform).
@@ -92,6 +93,7 @@ impl Settings {
             "max_trips" => options.max_trips = Some(count("200")?),
             "hop" => options.hop = Some(count("2")?),
             "time_axis" => options.time_axis = Some(count("1")?),
+            "input" => options.input = choose(&string("rows")?, INPUT)?,
             "optimize" => options.optimize = choose(&string("ram")?, OPTIMIZE)?,
             "math" => options.math = choose(&string("fast")?, MATH)?,
             "ram" => options.ram = Some(size(&string("24KiB")?)?),

@@ -34,6 +34,7 @@ mod nested;
 mod operands;
 mod plain;
 mod profile;
+mod rows;
 mod scalar;
 mod self_test;
 mod shift;
@@ -73,6 +74,7 @@ pub mod __rt {
         operands::{Lender, ReadCell, Role},
         plain::Plain,
         profile::{empty_profile, run_profiled},
+        rows::{Rows, copy_band},
         scalar::{Integer, dequantize, max, max_f32, min, quantize, require_floats, unvectorised},
         self_test::{Check, Expected, Noise, Stored, check_weights, self_test},
         stepwise::{Cursor, Instruction, run_async, run_rest},

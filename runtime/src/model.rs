@@ -64,7 +64,8 @@ pub trait Model: Generated + Sized {
     /// Copies `input` in, and runs the model.
     fn run<'a>(&'a mut self, input: Self::Input<'_>) -> Self::Output<'a>;
 
-    /// Has `fill` write every element of the input in place, and runs the model.
+    /// Has `fill` write every element of the input in place, and runs the model. A call does not
+    /// build if the model has `input = "rows"`.
     fn run_with(&mut self, fill: impl FnOnce(Self::InputMut<'_>)) -> Self::Output<'_>;
 
     /// Quantises `input`, runs the model, and dequantises its output.

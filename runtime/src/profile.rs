@@ -4,7 +4,7 @@ use core::fmt;
 
 use crate::{
     arena::Arena,
-    stepwise::{Cursor, Instruction},
+    stepwise::{Cursor, Instruction, Slice},
 };
 
 /// The cycles that each of a model's `KERNELS` kernels has taken, summed over runs.
@@ -66,10 +66,22 @@ pub fn run_profiled<const BYTES: usize, const KERNELS: usize>(
     schedule: &[Instruction<BYTES>],
     arena: &mut Arena<BYTES>,
     profile: &mut Profile<KERNELS>,
+    clock: impl FnMut() -> u32,
+) {
+    profile_slices(schedule, arena, profile, clock, |_, _| {});
+}
+
+/// As [`run_profiled`], where each slice ends with `feed`.
+pub(crate) fn profile_slices<const BYTES: usize, const KERNELS: usize>(
+    schedule: &[Instruction<BYTES>],
+    arena: &mut Arena<BYTES>,
+    profile: &mut Profile<KERNELS>,
     mut clock: impl FnMut() -> u32,
+    mut feed: impl FnMut(&mut Arena<BYTES>, &Slice),
 ) {
     let (mut cursor, mut before) = (Cursor::default(), clock());
     while let Some(slice) = cursor.advance(schedule, arena) {
+        feed(arena, &slice);
         let now = clock();
         let kernel = slice.work.and_then(|(kernel, _)| profile.cycles.get_mut(kernel));
         let account = kernel.unwrap_or(&mut profile.copying);

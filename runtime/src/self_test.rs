@@ -9,7 +9,7 @@ use crate::{
     arena::Arena,
     call::Span,
     info::ElementType,
-    stepwise::{Cursor, Instruction},
+    stepwise::{Cursor, Instruction, Slice},
 };
 
 /// The first kernel whose weights or output were not the expected ones.
@@ -144,8 +144,20 @@ pub fn self_test<const BYTES: usize, const KERNELS: usize>(
     names: &[&'static str; KERNELS],
     checks: &[Option<Check>; KERNELS],
 ) -> Result<(), SelfTestError> {
+    check_slices(schedule, arena, names, checks, |_, _| {})
+}
+
+/// As [`self_test`], where each slice ends with `feed`.
+pub(crate) fn check_slices<const BYTES: usize, const KERNELS: usize>(
+    schedule: &[Instruction<BYTES>],
+    arena: &mut Arena<BYTES>,
+    names: &[&'static str; KERNELS],
+    checks: &[Option<Check>; KERNELS],
+    mut feed: impl FnMut(&mut Arena<BYTES>, &Slice),
+) -> Result<(), SelfTestError> {
     let (mut cursor, mut sums) = (Cursor::default(), [Sum::default(); KERNELS]);
     while let Some(slice) = cursor.advance(schedule, arena) {
+        feed(arena, &slice);
         if let Some((kernel, rows)) = slice.work
             && let (Some(Some(check)), Some(sum)) = (checks.get(kernel), sums.get_mut(kernel))
         {

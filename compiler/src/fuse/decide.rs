@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::kinds::{Kind, kind, reads_per_element, view_offset, wants_kernel};
-use crate::{ir::*, list::IntoList};
+use crate::{Input, ir::*, list::IntoList};
 
 /// Places in the generated code at which one cheap operation may be repeated.
 const MOST_COPIES: usize = 4;
@@ -55,6 +55,15 @@ impl Site {
     }
 }
 
+/// Whether `sites` only pick from `node`, as the corners of a resize do from a camera's pixels.
+fn is_sampled(node: &Node, sites: &[Site]) -> bool {
+    let (count, mut reads) = (node.types[0].count() as f64, 0.0);
+    for site in sites {
+        reads += if site.reads < 0.999 * count { site.reads } else { f64::INFINITY };
+    }
+    sites.len() <= MOST_INDEXING_COPIES && reads <= MOST_COPIES as f64 * count
+}
+
 /// What the consumers of one node ask of it.
 #[derive(Clone, Default)]
 struct Demand {
@@ -82,6 +91,7 @@ struct Nest {
 
 struct Planner<'a> {
     graph: &'a Graph,
+    input: Input,
     demands: Vec<Demand>,
     read: HashSet<Value>,
     roles: Vec<Role>,
@@ -101,12 +111,14 @@ enum Role {
 /// For each node that is the root of a fusion, the nodes inside it, in order.
 pub(super) fn members(
     graph: &Graph,
+    input: Input,
     decisions: &mut Vec<Decision>,
 ) -> HashMap<NodeId, Vec<NodeId>> {
     let live = graph.live_nodes();
     let demands = vec![Demand::default(); graph.node_count()];
     let mut planner = Planner {
         graph,
+        input,
         demands,
         read: graph.read_values(),
         roles: roles(graph, &live),
@@ -190,6 +202,9 @@ impl Planner<'_> {
             }
             (Kind::Cheap, [site]) if is_reread && site.allowance > 0 => {
                 Ok("it is cheap, and is repeated along a broadcast")
+            }
+            _ if self.input == Input::Rows && is_sampled(node, sites) => {
+                Ok("each consumer reads only a part of it, and its rows would take RAM")
             }
             _ if is_reread => Err("its consumer reads each element several times"),
             (Kind::Branching, [_]) => Ok("it becomes index arithmetic"),

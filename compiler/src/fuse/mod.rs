@@ -17,12 +17,12 @@ use std::{
 pub(crate) use decide::Decision;
 pub(crate) use kinds::{is_contiguous_concatenation, view_offset};
 
-use crate::{Result, ir::*, list::IntoList};
+use crate::{Input, Result, ir::*, list::IntoList};
 
 /// Fuses a canonical graph and the bodies of its loops and cases, and records each decision.
-pub(crate) fn run(graph: &Graph, decisions: &mut Vec<Decision>) -> Result<Graph> {
+pub(crate) fn run(graph: &Graph, input: Input, decisions: &mut Vec<Decision>) -> Result<Graph> {
     let (live, read) = (graph.live_nodes(), graph.read_values());
-    let members = decide::members(graph, decisions);
+    let members = decide::members(graph, input, decisions);
     let inside: HashSet<_> = members.values().flatten().collect();
     let mut fused = Graph::for_pass();
     let mut copies: HashMap<Value, Value> = HashMap::new();
@@ -54,7 +54,7 @@ fn fuse_nested(op: &Op, decisions: &mut Vec<Decision>) -> Result<Op> {
     let mut op = op.clone();
     if matches!(op, Op::Loop(_) | Op::Case(_)) {
         for nested in op.subgraphs_mut() {
-            *nested = Arc::new(run(nested, decisions)?);
+            *nested = Arc::new(run(nested, Input::Whole, decisions)?);
         }
     }
     Ok(op)

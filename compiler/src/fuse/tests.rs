@@ -5,7 +5,7 @@ use crate::eval;
 fn fuse(body: &str) -> (Vec<String>, Vec<Decision>) {
     let graph: Graph = format!("graph {{ {body} }}").parse().unwrap();
     let mut decisions = Vec::new();
-    let fused = run(&graph, &mut decisions).unwrap();
+    let fused = run(&graph, Input::Whole, &mut decisions).unwrap();
     fused.verify().unwrap();
 
     let ramp = |&parameter: &Value| {

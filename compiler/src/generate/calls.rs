@@ -98,7 +98,10 @@ impl<'a> Kernels<'a> {
         let doc = format!(" `{}`", super::ports::plain_text(&name(job)));
         let signature =
             quote!(fn #function(arena: &mut __Arena, step: usize, rows: ::core::ops::Range<usize>));
-        if let Work::Nest(loops) = &job.work {
+        if let Work::Rows = job.work {
+            // Whoever follows the table of the schedule fills the band after this.
+            return quote!(#signature {});
+        } else if let Work::Nest(loops) = &job.work {
             let body = nest::body(loops, call, weights, math);
             return quote!(#[doc = #doc] #[inline(never)] #signature { #body });
         }
@@ -136,6 +139,7 @@ fn name(job: &Job) -> String {
     let operators: Vec<_> =
         origins.iter().map(|origin| format!("{} {}", origin.index, origin.operator)).into_list();
     let operators = match &operators[..] {
+        [] if matches!(job.work, Work::Rows) => "input rows".into(),
         [] => result.as_ref().map_or("copy", |result| result.graph.op(result.value).name()).into(),
         [first, _, _, _, .., last] => format!("{first} + … + {last}"),
         few => few.join(" + "),

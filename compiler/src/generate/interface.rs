@@ -65,7 +65,7 @@ impl Code {
         ];
         let (model, transfers, text) =
             (self.model_impl(name), self.transfers(name), name.to_string());
-        let lending = self.lending(name);
+        let lending = self.rows.is_none().then(|| self.lending(name));
         quote! {
             #attributes
             #(#[doc = #docs])*
@@ -154,6 +154,9 @@ impl Code {
         let [shared, unique] =
             [quote!(&), quote!(&mut)].map_each(|prefix| types(&self.inputs, &prefix, Port::array));
         let output = bundle(types(&self.outputs, &quote!(&), Port::array));
+        if let Some(rows) = &self.rows {
+            return rows.methods(&self.inputs[0], &output);
+        }
         let [mark, check] = self.fill_checks(name);
         quote! {
             /// Copies the input in, and runs the model.
@@ -211,6 +214,9 @@ impl Code {
         let [shared, unique] =
             [quote!(&), quote!(&mut)].map_each(|prefix| types(&self.inputs, &prefix, Port::array));
         let output = bundle(types(&self.outputs, &quote!(&), Port::array));
+        if let Some(rows) = &self.rows {
+            return rows.transfers(name, &output, &borrowed);
+        }
         let (takes, finish) = (self.takes(), self.lifecycle.finish());
         quote! {
             #[inline(always)]
@@ -275,6 +281,12 @@ impl Code {
         let prediction = bundle(self.outputs.iter().map(Port::float_array));
         let zeros = self.outputs.iter().map(Port::float_zeros);
         let (results, placed) = (bundle(&outputs), bundle(&output_places));
+        let run = match &self.rows {
+            Some(rows) => rows.prediction(&self.inputs[0]),
+            None => {
+                quote!({ load_with(self, |#(#input_places),*| { #(#loads)* }); complete(self) })
+            }
+        };
         quote! {
             /// As [`run`](Self::run), with `f32` for every quantised tensor.
             #[inline]
@@ -287,8 +299,7 @@ impl Code {
             /// As [`predict`](Self::predict), with nothing on the stack.
             #[inline]
             pub fn predict_into(&mut self, #(#inputs: #given,)* #(#outputs: #wanted),*) {
-                load_with(self, |#(#input_places),*| { #(#loads)* });
-                let #placed = complete(self);
+                let #placed = #run;
                 #(#stores)*
             }
         }
@@ -299,6 +310,17 @@ impl Code {
         let shared = types(&self.inputs, &quote!(&), Port::array);
         let output = bundle(types(&self.outputs, &quote!(&), Port::array));
         let kernels = number(self.kernel_count);
+        let profile = quote! {
+            /// The number of kernels, for naming the type of a profile. It varies with the target.
+            pub const KERNELS: usize = #kernels;
+
+            /// An empty profile, for [`run_profiled`](Self::run_profiled).
+            #[must_use]
+            pub const fn profile() -> ::microfuse::Profile<{ Self::KERNELS }> { rt::empty_profile(&NAMES) }
+        };
+        if self.rows.is_some() {
+            return profile;
+        }
         let run_async = self.lifecycle.run_async(&quote!(load(self, #(#names),*);));
         quote! {
             /// As [`run`](Self::run), but yields to other tasks between slices of work.
@@ -310,12 +332,7 @@ impl Code {
                 results(self)
             }
 
-            /// The number of kernels, for naming the type of a profile. It varies with the target.
-            pub const KERNELS: usize = #kernels;
-
-            /// An empty profile, for [`run_profiled`](Self::run_profiled).
-            #[must_use]
-            pub const fn profile() -> ::microfuse::Profile<{ Self::KERNELS }> { rt::empty_profile(&NAMES) }
+            #profile
 
             /// As [`run`](Self::run), and adds each kernel's time to `profile`. `clock` reads a
             /// counter that rises and wraps at 32 bits, such as the DWT's cycle counter.
@@ -341,6 +358,16 @@ impl Code {
         let prediction = bundle(self.outputs.iter().map(Port::float_array));
         let names = variables(&self.inputs);
         let all = bundle(&names);
+        let run_with = match self.rows {
+            Some(_) => quote!(
+                const {
+                    ::core::panic!(
+                        "a model with `input = \"rows\"` has no `run_with`; call `run_rows`"
+                    )
+                }
+            ),
+            None => quote!(self.run_with(|#(#names),*| fill(#all))),
+        };
         let [kept_bytes, arena_bytes] =
             [self.lifecycle.arena.start, self.lifecycle.arena.end].map_each(number);
         quote! {
@@ -372,7 +399,7 @@ impl Code {
                 fn run<'a>(&'a mut self, #all: Self::Input<'_>) -> Self::Output<'a> { self.run(#(#names),*) }
 
                 fn run_with(&mut self, fill: impl ::core::ops::FnOnce(Self::InputMut<'_>)) -> Self::Output<'_> {
-                    self.run_with(|#(#names),*| fill(#all))
+                    #run_with
                 }
 
                 #[inline]

@@ -6,6 +6,7 @@ mod lending;
 mod lifecycle;
 mod nest;
 mod ports;
+mod rows;
 mod scalar;
 mod self_test;
 mod sequence;
@@ -29,6 +30,8 @@ pub(crate) struct Code {
     outputs: Vec<ports::Port>,
     /// Of the first input, if the model has a `hop`.
     time_axis: Option<usize>,
+    /// If the input arrives in bands.
+    rows: Option<rows::Rows>,
     kernel_count: usize,
     /// Statics and functions, among them `execute`, `prepare`, `SCHEDULE` and `NAMES`.
     internals: TokenStream,
@@ -57,6 +60,10 @@ pub(crate) fn run(
             const _: () = rt::require_floats();
         )
     });
+    let rows = rows::Rows::find(&kernels, plan);
+    let fill = rows.as_ref().map(|rows::Rows { element, .. }| {
+        quote!(, fill: &mut dyn ::core::ops::FnMut(usize, &mut [#element]))
+    });
     let internals = quote! {
         #floats
         type __Arena = rt::Arena<#arena_bytes>;
@@ -66,21 +73,23 @@ pub(crate) fn run(
         fn prepare(arena: &mut __Arena) { #prepare }
 
         #[inline(never)]
-        fn execute(arena: &mut __Arena) { #execute }
+        fn execute(arena: &mut __Arena #fill) { #execute }
 
         #functions
         static SCHEDULE: &[rt::Instruction<#arena_bytes>] = &[#(#schedule),*];
         static NAMES: [&str; #count] = [#(#names),*];
         #statics
     };
-    let inputs = ports::list(graph, graph.parameters(), &graph.inputs, &plan.inputs, "input");
+    // An input in bands has no one place.
+    let offsets = if rows.is_some() { &[0] } else { &plan.inputs[..] };
+    let inputs = ports::list(graph, graph.parameters(), &graph.inputs, offsets, "input");
     let outputs = ports::list(graph, &graph.results, &graph.outputs, &plan.top.outputs, "output");
     // No axis before the default one is longer than 1. With a hop of 1, any such axis serves.
     let cut = |hop| inputs.first()?.ty.dims().iter().position(|&size| size == hop);
     let time_axis = options.time_axis.or(options.hop.and_then(cut));
     let self_test = options.self_test.then(|| {
         let stored = self_test::stored(&weights, &readers);
-        self_test::method(graph, &kernels, &inputs, stored, options.math)
+        self_test::method(graph, &kernels, &inputs, stored, options)
     });
     let macs = graph.nodes().map(|(_, node)| eval::multiply_accumulates(graph, node));
     Ok(Code {
@@ -93,6 +102,7 @@ pub(crate) fn run(
         inputs,
         outputs,
         time_axis,
+        rows,
         kernel_count,
         internals,
     })

@@ -95,7 +95,15 @@ impl Writer<'_> {
         if place.drift == 0 || matches!(source, Source::Table(_)) {
             return affine(index, &counter_name(ROW));
         }
-        affine(&(index.clone() - access.low / element.size() as isize), &format_ident!("j"))
+        let (size, j) = (element.size() as isize, format_ident!("j"));
+        let (index, pitch) = (index.clone() - access.low / size, access.pitch as isize / size);
+        if index.factor(ROW) == pitch {
+            return affine(&index, &j);
+        }
+        // A gather picks among all the operand's rows, of which those before this band have gone.
+        let (rest, pitch) = (index - Index::from(ROW) * pitch, signed(pitch));
+        let rest = affine(&rest, &counter_name(ROW));
+        quote!(#rest + #j * #pitch)
     }
 
     /// One trip of a loop. Only an innermost loop may keep anything in registers between trips.

@@ -12,7 +12,10 @@ use super::{
     ports::Port,
     scalar,
 };
-use crate::{Math, Result, error::error, eval, ir::*, kernels::Weights, limits, list::IntoList};
+use crate::{
+    Input, Math, Options, Result, error::error, eval, ir::*, kernels::Weights, limits,
+    list::IntoList,
+};
 
 /// What the evaluator spends on a node beside its arithmetic, in scalar operations.
 const NODE_WORK: u64 = 64;
@@ -49,7 +52,7 @@ pub(super) fn method(
     kernels: &Kernels,
     inputs: &[Port],
     stored: Vec<TokenStream>,
-    math: Math,
+    &Options { math, input, .. }: &Options,
 ) -> Result<TokenStream> {
     let sums = sums(graph, inputs)?;
     let checks = kernels.calls.iter().map(|call| {
@@ -72,6 +75,16 @@ pub(super) fn method(
         };
         quote!(for element in #variable { *element = #value; })
     });
+    let fills = quote!(#(#fills)*);
+    let run = match input {
+        Input::Rows => {
+            quote!(SOURCE.self_test(SCHEDULE, begin(self), |_, input| { #fills }, &NAMES, &CHECKS))
+        }
+        Input::Whole => quote!({
+            load_with(self, |#(#names),*| { #fills });
+            rt::self_test(SCHEDULE, rt::arena_mut(&mut self.__memory), &NAMES, &CHECKS)
+        }),
+    };
     Ok(quote! {
         /// Checks the weights. Then runs the model on a built-in input, and compares each kernel's
         /// output with what the compiler computed at build time. The run resets any state.
@@ -85,8 +98,7 @@ pub(super) fn method(
             rt::check_weights(STORED, &NAMES)?;
             let mut noise = rt::Noise(0);
             self.reset();
-            load_with(self, |#(#names),*| { #(#fills)* });
-            let outcome = rt::self_test(SCHEDULE, rt::arena_mut(&mut self.__memory), &NAMES, &CHECKS);
+            let outcome = #run;
             self.reset();
             outcome
         }

@@ -22,13 +22,22 @@ pub(super) fn body(kernels: &Kernels, sequence: &Sequence) -> TokenStream {
         Action::Pass { steps, calls, slides } => {
             let (steps, slides) = (number(*steps), slides.iter().copied().map(shift));
             let calls = calls.iter().map(|call| {
-                let (band, function) = (kernels.band(call), kernels.function(call));
-                quote!(if let Some(rows) = (#band).at(step) { #function(arena, step, rows); })
+                let (band, work) = (kernels.band(call), work(kernels, call));
+                quote!(if let Some(rows) = (#band).at(step) { #work })
             });
             quote!(for step in 0..#steps { #(#calls)* #(#slides)* })
         }
     };
     sequence.actions.iter().map(action).collect()
+}
+
+/// Does the `rows` of `call` that belong to `step`.
+fn work(kernels: &Kernels, call: &PlannedCall) -> TokenStream {
+    let function = kernels.function(call);
+    match kernels.job(call).work {
+        Work::Rows => quote!(fill(rows.start, SOURCE.band(arena, step, rows));),
+        _ => quote!(#function(arena, step, rows);),
+    }
 }
 
 /// What a copy has to move, unless the plan has put both ends in one place.
@@ -83,6 +92,10 @@ fn whole(kernels: &Kernels, call: &PlannedCall) -> TokenStream {
             let index = cell(kernels, quote!(i32), call.reads[0].offset());
             let numbers = (0..others.len()).map(number);
             quote!(match #index.get(0) { #(#numbers => { #others })* _ => { #last } })
+        }
+        (Work::Rows, _) => {
+            let rows = number(job.rows);
+            quote!(fill(0, SOURCE.band(arena, 0, 0..#rows));)
         }
         _ => {
             let (function, rows) = (kernels.function(call), number(job.rows));

@@ -59,7 +59,8 @@ impl Listing<'_> {
                 let kernel = number(self.kernels.number(call));
                 let (run, band) = (self.kernels.function(call), self.kernels.band(call));
                 let rows = SLICE_CYCLES * job.rows as u64 / call.cycles.max(1);
-                let slice = number((rows as usize).clamp(1, call.band));
+                let least = if matches!(job.work, Work::Rows) { call.band } else { 1 };
+                let slice = number((rows as usize).clamp(least, call.band));
                 self.entries
                     .push(quote!(Call { kernel: #kernel, run: #run, band: #band, slice: #slice }));
             }

@@ -11,7 +11,7 @@ use super::{
     *,
 };
 use crate::{
-    Error, Options, Result,
+    Error, Input, Options, Result,
     error::error,
     fuse,
     list::IntoList,
@@ -37,6 +37,9 @@ pub(crate) fn run(graph: &Arc<Graph>, options: &Options) -> Result<Lowered> {
     builder.write_back(next_states, &states);
     builder.lowered.regions[TOP].inputs = inputs;
     builder.lowered.regions[TOP].outputs = [outputs, states].concat();
+    if options.input == Input::Rows {
+        builder.take_input_by_rows(graph);
+    }
     builder.lowered.jobs.iter().try_for_each(check_indices)?;
     Ok(builder.lowered)
 }
@@ -140,7 +143,9 @@ impl Builder<'_> {
 
     pub fn nest_into(&mut self, task: &Task, output: View, form: Form) {
         if output.bytes > 0 {
-            let nest = nest::build(&task.graph, task.root, &task.leaves, output, form);
+            let follows_picks = self.options.input == Input::Rows;
+            let nest =
+                nest::build(&task.graph, task.root, &task.leaves, output, form, follows_picks);
             let (rows, reads, write) = (nest.rows, nest.reads.clone(), nest.write);
             self.job(task, Work::Nest(Rc::new(nest)), rows, reads, write);
         }

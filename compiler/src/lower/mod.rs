@@ -8,12 +8,14 @@ mod builder;
 mod control;
 mod layers;
 pub(crate) mod nest;
+mod rows;
 mod task;
 mod totals;
 
 use std::{ops::Range, rc::Rc, sync::Arc};
 
 pub(crate) use builder::run;
+pub(crate) use rows::check_rows;
 
 use crate::{ir::*, kernels::Candidates, list::IntoList};
 
@@ -148,6 +150,8 @@ pub(crate) enum Work {
     /// One of these kernels of the runtime.
     Kernel(Candidates),
     Nest(Rc<nest::Nest>),
+    /// The caller writes the input.
+    Rows,
     /// `memmove`, which costs nothing if both ends get one address.
     Copy,
     /// Writes its counter, then what it carries. `condition` leaves a flag as its only output.

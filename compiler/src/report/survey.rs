@@ -166,9 +166,10 @@ impl<'a> Survey<'a> {
     fn kernel(&self, call: &PlannedCall, inputs: Vec<usize>) -> Kernel {
         let job = self.job(call);
         let tuned = job.work.candidates().get(call.kernel);
+        let untuned = if matches!(job.work, Work::Rows) { "input rows" } else { "loop" };
         Kernel {
             operators: job.origins.iter().map(ToString::to_string).collect(),
-            code_path: tuned.map_or("loop".into(), |kernel| kernel.name()),
+            code_path: tuned.map_or(untuned.into(), |kernel| kernel.name()),
             output: job.result.as_ref().map(|result| result.ty().to_string()).unwrap_or_default(),
             inputs,
             pass: self.passes,

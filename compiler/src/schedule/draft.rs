@@ -14,6 +14,9 @@ use crate::lower::*;
 /// Operands beyond which a pass takes no more members. It bounds the time to price one.
 const MOST_READS: usize = 64;
 
+/// Bands in which the caller may have to hand over an input. It bounds the time to check a plan.
+const MOST_INPUT_BANDS: isize = 1 << 13;
+
 /// A pass that can still grow at the front.
 pub(super) struct Draft<'a> {
     timeline: &'a Timeline<'a>,
@@ -101,7 +104,9 @@ impl<'a> Draft<'a> {
         }
         let Need { advance, start, end, last_reader } = Need::of(readers)?;
         let (view, pitch) = (output.access.view, output.access.pitch as isize);
-        if pitch == 0 || advance % pitch != 0 {
+        let is_too_fine =
+            matches!(item.job.work, Work::Rows) && view.bytes as isize / advance > MOST_INPUT_BANDS;
+        if pitch == 0 || advance % pitch != 0 || is_too_fine {
             return None;
         }
         let lead = (end - advance - view.offset as isize + pitch - 1).div_euclid(pitch);

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Args;
 use microfuse_compiler::{
-    Graph, Math, Optimize, Options, Program, State, Target, compile,
+    Graph, Input, Math, Optimize, Options, Program, State, Target, compile,
     unstable::{parse_size, refusal_on_chips},
 };
 use microfuse_contract::target::Family;
@@ -67,6 +67,9 @@ pub struct Compilation {
     /// The axis along which it slides, if not the first that is longer than 1
     #[arg(long, value_name = "AXIS")]
     time_axis: Option<usize>,
+    /// Whether the input is whole when a run starts, or arrives in bands of rows
+    #[arg(long, default_value = "whole", value_parser = ["whole", "rows"])]
+    input: String,
     /// Which to favour, where speed and RAM pull apart
     #[arg(long, default_value = "speed", value_parser = ["speed", "ram"])]
     optimize: String,
@@ -101,6 +104,7 @@ impl Compilation {
         options.optimize = if self.optimize == "ram" { Optimize::Ram } else { Optimize::Speed };
         options.math = if self.math == "fast" { Math::Fast } else { Math::Precise };
         (options.hop, options.time_axis) = (self.hop, self.time_axis);
+        options.input = if self.input == "rows" { Input::Rows } else { Input::Whole };
         (options.ram, options.flash) = (self.ram, self.flash);
         (options.self_test, options.weights_section) =
             (self.self_test, self.weights_section.clone());

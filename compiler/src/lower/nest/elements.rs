@@ -115,9 +115,12 @@ impl Scope<'_> {
             &Op::Gather { axis, batch } => {
                 let after = axes.split_off(axis + graph.rank(operands[1]) - batch);
                 let picking = axes.split_off(axis);
-                let pick = self.at(operands[1], [&axes[..batch], &picking].concat());
+                let position = [&axes[..batch], &picking].concat();
+                let pick = self.at(operands[1], position.clone());
                 let last = graph.dims(operands[0])[axis] as isize - 1;
-                axes.push(self.clamped(pick, graph.element(operands[1]), [0, last]));
+                let picked = self.clamped(pick, graph.element(operands[1]), [0, last]);
+                self.follow(&picked, operands[1], &position);
+                axes.push(picked);
                 axes.extend(after);
             }
             Op::Pad(padding) => return self.padded(operands, padding, axes),

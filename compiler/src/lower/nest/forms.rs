@@ -13,12 +13,21 @@ pub(crate) enum Form {
     Update,
 }
 
-/// The nest that computes `root`, which is not empty, from `leaves` into `output`.
-pub(crate) fn build(graph: &Graph, root: Value, leaves: &Leaves, output: View, form: Form) -> Nest {
+/// The nest that computes `root`, which is not empty, from `leaves` into `output`. If it
+/// `follows_picks`, a gather by constants reads a few rows at a time.
+pub(crate) fn build(
+    graph: &Graph,
+    root: Value,
+    leaves: &Leaves,
+    output: View,
+    form: Form,
+    follows_picks: bool,
+) -> Nest {
     let (operands, element) = (graph.operands(root), graph.element(root));
     match (form, graph.op(root)) {
         (Form::Accumulate, Op::Reduce { op, axes }) => {
             let mut scope = Scope::new(graph, leaves, graph.ty(operands[0]).rows());
+            scope.picks = follows_picks.then(Vec::new);
             scope.reduce_rows(operands[0], *op, axes, graph.ty(root).count());
             scope.finish(Access::whole(output), element, None)
         }
@@ -35,6 +44,7 @@ pub(crate) fn build(graph: &Graph, root: Value, leaves: &Leaves, output: View, f
         _ => {
             let (dims, mut stored) = (graph.dims(root), None);
             let mut scope = Scope::new(graph, leaves, graph.ty(root).rows());
+            scope.picks = follows_picks.then(Vec::new);
             scope.for_each_in_row(dims, &mut |scope, position| {
                 let value = scope.at(root, position.to_vec());
                 let index = Index::flatten(position, dims);

@@ -5,6 +5,7 @@
 mod elements;
 mod forms;
 mod index;
+mod picks;
 mod reductions;
 mod scope;
 pub(crate) mod unrolls;

@@ -1,6 +1,6 @@
 //! Appends statements, keeping track of what is already computed and of what is read.
 
-use super::*;
+use super::{picks::Pick, *};
 use crate::list::IntoList;
 
 /// The most that an index may reach, in elements. Twice that many of the widest elements, which is
@@ -31,6 +31,8 @@ pub(super) struct Scope<'a> {
     pub leaves: &'a Leaves,
     /// The least and greatest value of each counter, wherever it is used.
     pub ranges: Vec<[isize; 2]>,
+    /// The gathers that have been followed, or `None` if none is to be.
+    pub picks: Option<Vec<Pick>>,
     locals: usize,
     loads: usize,
     /// From the outermost to the current one.
@@ -46,6 +48,7 @@ impl<'a> Scope<'a> {
             graph,
             leaves,
             ranges: vec![[0, rows as isize - 1]],
+            picks: None,
             locals: 0,
             loads: 0,
             blocks: vec![Level::default()],
@@ -239,7 +242,7 @@ impl<'a> Scope<'a> {
     /// `stored` is the index of the one store, if the nest writes each element once and in order.
     pub fn finish(mut self, write: Access, element: ElementType, stored: Option<Index>) -> Nest {
         let outputs = write.view.bytes / element.size();
-        let access = |reading: &Reading| reading.access(&self.ranges, stored.as_ref(), outputs);
+        let access = |reading: &Reading| reading.access(&self, stored.as_ref(), outputs);
         Nest {
             rows: self.ranges[ROW.0][1] as usize + 1,
             reads: self.readings.iter().map(access).into_list(),
@@ -255,16 +258,20 @@ impl<'a> Scope<'a> {
 }
 
 impl Reading {
-    fn access(&self, ranges: &[[isize; 2]], stored: Option<&Index>, outputs: usize) -> Access {
+    fn access(&self, scope: &Scope, stored: Option<&Index>, outputs: usize) -> Access {
         let (size, pitch) = (self.element.size() as isize, self.indices[0].factor(ROW));
         let in_step = self.indices.iter().all(|index| Some(index) == stored)
             && self.view.bytes == outputs * size as usize;
-        if pitch <= 0 || self.indices.iter().any(|index| index.factor(ROW) != pitch) {
+        let [pitch, low, high] = if let Some(pace) = scope.pace(&self.indices) {
+            pace
+        } else if pitch <= 0 || self.indices.iter().any(|index| index.factor(ROW) != pitch) {
             return Access { in_step, ..Access::whole(self.view) };
-        }
-        let bounds = self.indices.iter().map(|index| index.without(ROW).bounds(ranges));
-        let [low, high] =
-            bounds.reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]).unwrap_or_default();
+        } else {
+            let bounds = self.indices.iter().map(|index| index.without(ROW).bounds(&scope.ranges));
+            let [low, high] =
+                bounds.reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]).unwrap_or_default();
+            [pitch, low, high]
+        };
         Access {
             view: self.view,
             pitch: (pitch * size) as usize,

@@ -140,7 +140,7 @@ impl Census<'_> {
         let job = &self.lowered.jobs[call.job];
         match &job.work {
             Work::Copy if call.reads[0].offset() == call.writes[0].offset() => return,
-            Work::Copy => return self.shift(),
+            Work::Copy | Work::Rows => return self.shift(),
             Work::Loop { .. } | Work::Case(_) => {
                 self.bill.add("region", ANY, call.nested.len());
                 return call.nested.iter().for_each(|nested| self.sequence(nested, options));
