@@ -23,7 +23,8 @@ pub(super) fn body(kernels: &Kernels, sequence: &Sequence) -> TokenStream {
             let (steps, slides) = (number(*steps), slides.iter().copied().map(shift));
             let calls = calls.iter().map(|call| {
                 let (band, work) = (kernels.band(call), work(kernels, call));
-                quote!(if let Some(rows) = (#band).at(step) { #work })
+                let moves = call.moves.iter().copied().map(shift);
+                quote!(#(#moves)* if let Some(rows) = (#band).at(step) { #work })
             });
             quote!(for step in 0..#steps { #(#calls)* #(#slides)* })
         }

@@ -34,7 +34,10 @@ impl Listing<'_> {
                 }
                 Action::Pass { steps, calls, slides } => {
                     let (start, steps) = (number(self.entries.len()), number(*steps));
-                    calls.iter().for_each(|call| self.call(call));
+                    for call in calls {
+                        call.moves.iter().for_each(|&moved| self.shift(moved));
+                        self.call(call);
+                    }
                     slides.iter().for_each(|&slide| self.shift(slide));
                     self.entries.push(quote!(NextStep { start: #start, steps: #steps }));
                 }

@@ -86,6 +86,7 @@ impl Replay<'_> {
         }
         for step in 0..steps {
             for call in calls {
+                call.moves.iter().try_for_each(|&moved| self.shift(moved))?;
                 let row = |step: usize| {
                     (step * call.band).saturating_add_signed(call.lead).min(jobs[call.job].rows)
                 };

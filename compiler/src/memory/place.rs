@@ -94,13 +94,22 @@ impl Placer<'_> {
     }
 
     fn pass(&mut self, pass: &Pass, workspace: usize) -> Action {
-        let calls =
+        let mut calls: Vec<_> =
             pass.members.iter().map(|member| self.call(member, pass, workspace)).into_list();
-        let slides = pass.lines.iter().filter(|line| line.bytes > line.advance).map(|line| {
-            let to = workspace + line.offset;
-            Shift { from: to + line.advance, to, bytes: line.bytes - line.advance }
-        });
-        Action::Pass { steps: pass.steps, calls, slides: slides.into_list() }
+        let (mut slides, first) = (Vec::new(), pass.end - calls.len());
+        for line in pass.lines.iter().filter(|line| line.bytes > line.advance) {
+            let (front, bytes) = (workspace + line.offset, line.bytes - line.advance);
+            let (from, parking) = (front + line.advance, workspace + line.parking);
+            let Some(writer) = line.fleeting else {
+                slides.push(Shift { from, to: front, bytes });
+                continue;
+            };
+            calls[writer - first].moves.push(Shift { from: parking, to: front, bytes });
+            // Before the rows of another line are fetched into the same bytes.
+            let after_reader = calls.get_mut(writer - first + 2).map(|call| &mut call.moves);
+            after_reader.unwrap_or(&mut slides).insert(0, Shift { from, to: parking, bytes });
+        }
+        Action::Pass { steps: pass.steps, calls, slides }
     }
 
     fn call(&mut self, member: &Member, pass: &Pass, workspace: usize) -> PlannedCall {
@@ -122,6 +131,17 @@ impl Placer<'_> {
         let scratch = if start == end { 0..0 } else { workspace + start..workspace + end };
         let regions = job.work.regions().into_iter();
         let nested = regions.map(|region| self.region(region, scratch.start).1).into_list();
-        PlannedCall { job: id, band, lead, kernel, cycles, reads, writes, scratch, nested }
+        PlannedCall {
+            job: id,
+            band,
+            lead,
+            kernel,
+            cycles,
+            moves: Vec::new(),
+            reads,
+            writes,
+            scratch,
+            nested,
+        }
     }
 }

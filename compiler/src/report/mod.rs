@@ -144,7 +144,8 @@ fn estimated_cycles(plan: &Plan, options: &Options) -> u64 {
     let cycles = |action: &Action| match action {
         Action::Shift(shift) => costs.shift_cycles(shift.bytes),
         Action::Pass { steps, calls, slides } => {
-            let slides: u64 = slides.iter().map(|slide| costs.shift_cycles(slide.bytes)).sum();
+            let moves = calls.iter().flat_map(|call| &call.moves).chain(slides);
+            let slides: u64 = moves.map(|slide| costs.shift_cycles(slide.bytes)).sum();
             calls.iter().map(|call| call.cycles).fold(slides * *steps as u64, u64::saturating_add)
         }
     };

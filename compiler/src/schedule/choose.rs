@@ -1,6 +1,6 @@
 //! Cuts a region into passes, by dynamic programming over every pass worth considering.
 
-use super::{Goal, NEARLY_FREE, Pass, draft::Draft, timeline::Timeline};
+use super::{Goal, NEARLY_FREE, NEARLY_FREE_WITH_ROWS, Pass, draft::Draft, timeline::Timeline};
 use crate::list::IntoList;
 
 /// Jobs in one pass.
@@ -14,7 +14,8 @@ const MOST_BANDS: usize = 256;
 struct Offer {
     first: usize,
     band: usize,
-    lean: bool,
+    /// Whether it is lean, and whether it parks rows: see [`Draft`].
+    thrift: [bool; 2],
     bytes: usize,
     cycles: u64,
 }
@@ -32,16 +33,17 @@ pub(super) fn run(timeline: &Timeline, goal: Goal) -> Vec<Pass> {
         });
         sizes.get(too_small).copied().unwrap_or(usize::MAX)
     };
+    let share = if timeline.takes_rows { NEARLY_FREE_WITH_ROWS } else { NEARLY_FREE };
     let bytes = match goal {
         Goal::Speed => cycles_within(usize::MAX)
-            .map_or(0, |best| least_for(best.saturating_add((best as f64 * NEARLY_FREE) as u64))),
+            .map_or(0, |best| least_for(best.saturating_add((best as f64 * share) as u64))),
         Goal::Within(budget) => least_for(cycles_within(budget).unwrap_or(u64::MAX)),
         Goal::Ram => least_for(u64::MAX),
     };
 
     let (best, mut passes, mut end) = (fastest(&offers, bytes), Vec::new(), offers.len());
     while let Some((_, offer)) = end.checked_sub(1).and_then(|last| best[last]) {
-        let mut draft = Draft::new(timeline, end - 1, offer.band, offer.lean);
+        let mut draft = Draft::new(timeline, end - 1, offer.band, offer.thrift);
         while draft.first() > offer.first && draft.extend().is_some() {}
         passes.push(draft.finish());
         end = offer.first;
@@ -74,17 +76,19 @@ fn fastest(offers: &[Vec<Offer>], bytes: usize) -> Vec<Option<(u64, Offer)>> {
 
 /// For each job, the passes that end with it.
 fn offers(timeline: &Timeline) -> Vec<Vec<Offer>> {
-    let whole =
-        |last: usize| Draft::new(timeline, last, timeline.items[last].job.rows, false).price().0;
+    let whole = |last: usize| {
+        Draft::new(timeline, last, timeline.items[last].job.rows, [false; 2]).price().0
+    };
     // Streaming is for saving RAM, so it is of no use above the peak of running each job whole.
     let ceiling = (0..timeline.items.len()).map(whole).max().unwrap_or(0);
     let has_choice = timeline.items.iter().any(|item| item.job.work.candidates().len() > 1);
     let ending_with = |last: usize| {
         let mut offers = Vec::new();
         for band in bands(timeline.items[last].job.rows) {
-            grow(timeline, last, band, false, ceiling, &mut offers);
-            if has_choice {
-                grow(timeline, last, band, true, ceiling, &mut offers);
+            for thrift @ [lean, parks] in [[false; 2], [true, false], [false, true], [true; 2]] {
+                if (has_choice || !lean) && (timeline.takes_rows || !parks) {
+                    grow(timeline, last, band, thrift, ceiling, &mut offers);
+                }
             }
         }
         // Of the passes over the same jobs, keep those that no other beats on both counts.
@@ -102,15 +106,15 @@ fn grow(
     timeline: &Timeline,
     last: usize,
     band: usize,
-    lean: bool,
+    thrift: [bool; 2],
     ceiling: usize,
     offers: &mut Vec<Offer>,
 ) {
-    let mut draft = Draft::new(timeline, last, band, lean);
+    let mut draft = Draft::new(timeline, last, band, thrift);
     for _ in 0..MOST_MEMBERS {
         let (bytes, cycles) = draft.price();
         if bytes <= ceiling {
-            offers.push(Offer { first: draft.first(), band, lean, bytes, cycles });
+            offers.push(Offer { first: draft.first(), band, thrift, bytes, cycles });
         }
         if band == timeline.items[last].job.rows
             || draft.workspace() >= ceiling

@@ -22,6 +22,8 @@ pub(super) struct Draft<'a> {
     timeline: &'a Timeline<'a>,
     /// Whether each member takes the kernel with least scratch, rather than the fastest.
     lean: bool,
+    /// Whether lines are made fleeting by parking the rows that they keep, which takes a second copy.
+    parks: bool,
     /// With members and lines from the last to the first, and no places in the workspace yet.
     pass: Pass,
     /// Reads of buffers that no member writes so far, grouped by buffer.
@@ -53,10 +55,11 @@ struct Need {
 
 impl<'a> Draft<'a> {
     /// A pass of the one job at `last`.
-    pub fn new(timeline: &'a Timeline, last: usize, band: usize, lean: bool) -> Self {
+    pub fn new(timeline: &'a Timeline, last: usize, band: usize, [lean, parks]: [bool; 2]) -> Self {
         let mut draft = Self {
             timeline,
             lean,
+            parks,
             pass: Pass { end: last + 1, ..Pass::default() },
             reads: Vec::new(),
             writes: Vec::new(),
@@ -112,10 +115,12 @@ impl<'a> Draft<'a> {
         let lead = (end - advance - view.offset as isize + pitch - 1).div_euclid(pitch);
         let start = start.min(lead * pitch);
         let (bytes, advance) = ((advance + lead * pitch - start) as usize, advance as usize);
-        let fleeting = (bytes == advance && last_reader == position + 1).then_some(position);
+        let most_fleeting = if self.parks { 2 * advance } else { advance };
+        let fleeting = (bytes <= most_fleeting && last_reader == position + 1).then_some(position);
         let stays_inside =
             output.is_sole && output.lifetime.is_some_and(|lifetime| lifetime.last < self.pass.end);
-        let line = Line { buffer: view.buffer, start, advance, bytes, offset: 0, fleeting };
+        let line =
+            Line { buffer: view.buffer, start, advance, bytes, offset: 0, fleeting, parking: 0 };
         let line = (stays_inside && bytes < view.bytes).then_some(line);
         self.admit(position, advance / pitch as usize, lead, line);
         Some(())
@@ -163,12 +168,15 @@ impl<'a> Draft<'a> {
         let mut fleeting_bytes = 0;
         if let Some(line) = line {
             let bytes = line.bytes.next_multiple_of(ALIGNMENT);
-            match line.fleeting {
-                Some(_) => fleeting_bytes = bytes,
-                None => self.lasting_bytes += bytes,
+            let (kept, mut copies) = (line.bytes - line.advance, 1);
+            if line.fleeting.is_some() {
+                (fleeting_bytes, copies) = (bytes, 2);
+                self.lasting_bytes += kept.next_multiple_of(ALIGNMENT);
+            } else {
+                self.lasting_bytes += bytes;
             }
-            if line.bytes > line.advance {
-                self.slide_cycles += self.timeline.costs.shift_cycles(line.bytes - line.advance);
+            if kept > 0 {
+                self.slide_cycles += copies * self.timeline.costs.shift_cycles(kept);
             }
             self.pass.lines.push(line);
         }
@@ -224,6 +232,10 @@ impl<'a> Draft<'a> {
         for line in &mut pass.lines {
             let size = line.bytes.next_multiple_of(ALIGNMENT);
             line.start += self.steps.start * line.advance as isize;
+            if line.fleeting.is_some() {
+                line.parking = next_lasting;
+                next_lasting += (line.bytes - line.advance).next_multiple_of(ALIGNMENT);
+            }
             match line.fleeting {
                 None => {
                     line.offset = next_lasting;

@@ -22,6 +22,9 @@ use crate::{Target, list::IntoList, lower::*};
 /// How much slower than the fastest schedule one may be, and still count as nearly free.
 const NEARLY_FREE: f64 = 0.015;
 
+/// The same where the input arrives in rows, since saving RAM is the point of that.
+const NEARLY_FREE_WITH_ROWS: f64 = 0.05;
+
 /// Bytes that the body of a loop or a case may have to spare, when speed is the goal. Every trip
 /// would otherwise pay to split and move tensors of a few dozen bytes.
 const NESTED_SLACK: usize = 256;

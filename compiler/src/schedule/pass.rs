@@ -50,7 +50,9 @@ pub(crate) struct Line {
     pub offset: usize,
     /// If it holds nothing from one step to the next and only the next member reads it, the
     /// position of its writer. Such lines share their bytes with each other and with scratch.
-    pub(super) fleeting: Option<usize>,
+    pub fleeting: Option<usize>,
+    /// Where in the workspace a fleeting line's last `bytes − advance` bytes wait for the next step.
+    pub parking: usize,
 }
 
 /// `output` may share bytes with `input`, if it starts at least `distance` below it.

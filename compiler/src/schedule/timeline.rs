@@ -59,6 +59,8 @@ pub(super) struct Timeline<'a> {
     pub items: Vec<Item<'a>>,
     pub lifetimes: BTreeMap<BufferId, Lifetime>,
     pub input_bytes: usize,
+    /// Whether one of the jobs takes the input in rows.
+    pub takes_rows: bool,
     pub costs: Costs,
 }
 
@@ -100,7 +102,8 @@ impl<'a> Timeline<'a> {
             items.push(Item { id, job, reads, writes, live, nested, costs: RefCell::default() });
             live = live + born[position] - freed[position];
         }
-        Self { items, lifetimes, input_bytes, costs: target.family().costs() }
+        let takes_rows = items.iter().any(|item| matches!(item.job.work, Work::Rows));
+        Self { items, lifetimes, input_bytes, takes_rows, costs: target.family().costs() }
     }
 
     /// With the fastest kernel, or if `lean` with the one that needs least scratch.

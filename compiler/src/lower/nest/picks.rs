@@ -9,7 +9,10 @@ use crate::list::{IntoList, MapEach};
 /// Rows times indices, beyond which a gather is not followed. It bounds the time that this takes.
 const MOST_LOOKUPS: usize = 1 << 22;
 
-/// A counter that is read from a table, and its least and greatest value in each row.
+/// What a row of a division counts as, so that only those of a picture's few rows are followed.
+const DIVISION_LOOKUPS: usize = 256;
+
+/// A counter that is read from a table or comes of a division, and its least and greatest value in each row.
 pub(super) type Pick = (Counter, Vec<[isize; 2]>);
 
 impl Scope<'_> {
@@ -26,22 +29,42 @@ impl Scope<'_> {
         (0..self.ranges[ROW.0][1] + 1).map(in_row).into_list()
     }
 
-    /// What `index` multiplies a followed counter by, if it has one.
-    fn pick_factor(&self, index: &Index) -> Option<isize> {
-        self.picks.iter().flatten().map(|pick| index.factor(pick.0)).find(|&factor| factor != 0)
+    /// Whether `index` has a counter that is followed.
+    fn is_picked(&self, index: &Index) -> bool {
+        self.picks.iter().flatten().any(|pick| index.factor(pick.0) != 0)
+    }
+
+    /// Whether gathers are followed, `index` depends on the row, and `lookups` a row are affordable.
+    fn is_worth_following(&self, index: &Index, lookups: usize) -> bool {
+        self.picks.is_some()
+            && (index.factor(ROW) != 0 || self.is_picked(index))
+            && (1..=MOST_LOOKUPS).contains(&lookups.saturating_mul(self.ranges[ROW.0][1] as usize))
+    }
+
+    /// Notes the two counters that are derived from `index` by `divisor`, as when rows are regrouped.
+    pub fn follow_division(&mut self, index: &Index, divisor: isize, parts: [&Index; 2]) {
+        if !self.is_worth_following(index, DIVISION_LOOKUPS) {
+            return;
+        }
+        let [mut quotients, mut remainders] = parts.map_each(|it| (it.terms[0].0, Vec::new()));
+        for bounds in self.bounds_by_row(index) {
+            let [least, greatest] = bounds.map_each(|bound| bound.max(0) / divisor);
+            let rest = bounds.map_each(|bound| bound.max(0) % divisor);
+            quotients.1.push([least, greatest]);
+            remainders.1.push(if least == greatest { rest } else { [0, divisor - 1] });
+        }
+        self.picks.get_or_insert_default().extend([quotients, remainders]);
     }
 
     /// Notes that `picked` is the element of `indices` at `position`, clamped to its own range.
     pub fn follow(&mut self, picked: &Index, indices: Value, position: &[Index]) {
-        let (Some(Leaf::Constant(table)), &[(counter, _)], Some(_)) =
-            (self.leaves.get(&indices), &picked.terms[..], &self.picks)
+        let (Some(Leaf::Constant(table)), &[(counter, _)]) =
+            (self.leaves.get(&indices), &picked.terms[..])
         else {
             return;
         };
         let at = Index::flatten(position, self.graph.dims(indices));
-        let moves = at.factor(ROW) != 0 || self.pick_factor(&at).is_some();
-        let lookups = table.count().saturating_mul(self.ranges[ROW.0][1] as usize);
-        if !moves || !(1..=MOST_LOOKUPS).contains(&lookups) {
+        if !self.is_worth_following(&at, table.count()) {
             return;
         }
         let (table, last) = (table.ints(), self.ranges[counter.0][1]);
@@ -57,10 +80,18 @@ impl Scope<'_> {
         self.picks.get_or_insert_default().push((counter, by_row));
     }
 
-    /// If `indices` move on with a followed gather: a pitch, and their least and greatest distance
+    /// If `indices` into `view` move on with a followed gather: a pitch, and their least and greatest distance
     /// from that many elements a row.
-    pub fn pace(&self, indices: &[Index]) -> Option<[isize; 3]> {
-        let stride = indices.iter().find_map(|index| self.pick_factor(index))?.abs();
+    pub fn pace(&self, view: View, indices: &[Index]) -> Option<[isize; 3]> {
+        indices.iter().find(|index| self.is_picked(index))?;
+        // The elements in one of the operand's rows.
+        let mut stride = 1;
+        for (&value, leaf) in self.leaves {
+            if matches!(leaf, Leaf::Memory(other) if *other == view) {
+                let ty = self.graph.ty(value);
+                stride = stride.max((ty.count() / ty.rows()) as isize);
+            }
+        }
         let all: Vec<_> = indices.iter().map(|index| self.bounds_by_row(index)).into_list();
         let last = all[0].len() - 1;
         let (travel, steps) = (all[0][last][0] - all[0][0][0], stride * last as isize);

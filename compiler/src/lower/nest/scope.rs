@@ -154,6 +154,7 @@ impl<'a> Scope<'a> {
             );
             let remainder =
                 self.derive(Derived::Remainder(index, divisor), [0, divisor as isize - 1]);
+            self.follow_division(&key.0, divisor as isize, [&quotient, &remainder]);
             self.block().divisions.insert(key, (quotient.clone(), remainder.clone()));
             (quotient, remainder)
         })
@@ -262,7 +263,7 @@ impl Reading {
         let (size, pitch) = (self.element.size() as isize, self.indices[0].factor(ROW));
         let in_step = self.indices.iter().all(|index| Some(index) == stored)
             && self.view.bytes == outputs * size as usize;
-        let [pitch, low, high] = if let Some(pace) = scope.pace(&self.indices) {
+        let [pitch, low, high] = if let Some(pace) = scope.pace(self.view, &self.indices) {
             pace
         } else if pitch <= 0 || self.indices.iter().any(|index| index.factor(ROW) != pitch) {
             return Access { in_step, ..Access::whole(self.view) };

@@ -117,7 +117,8 @@ impl Census<'_> {
                 Action::Pass { steps, calls, slides } => {
                     calls.iter().for_each(|call| self.call(call, *steps == 1, options));
                     if *steps > 1 {
-                        let sites = calls.len() + slides.len();
+                        let sites =
+                            calls.iter().fold(slides.len(), |sum, it| sum + 1 + it.moves.len());
                         let copies = if *steps <= unrolls::TRIPS_SIMULATED { *steps } else { 1 };
                         self.bill.add("call in bands", ANY, sites);
                         self.bill.add("call unrolled", ANY, sites * (copies - 1));
