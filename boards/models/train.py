@@ -24,10 +24,10 @@ Floats = NDArray[np.float32]
 Labels = NDArray[np.int64]
 
 
-def save(name: str, model: keras.Model, inputs: Floats, calibration: Floats | None) -> bytes:
-    """Writes the model and `inputs`, both in int8 if there is data to calibrate on."""
+def convert(model: keras.Model, calibration: Floats | None) -> bytes:
+    """The model as a TFLite file, in int8 if there is data to calibrate on."""
     with tempfile.TemporaryDirectory() as exported:
-        signature = tf.TensorSpec((1, *inputs.shape[1:]), name="input")
+        signature = tf.TensorSpec((1, *model.input_shape[1:]), name="input")
         model.export(exported, input_signature=[signature], verbose=False)
         converter = tf.lite.TFLiteConverter.from_saved_model(exported)
         if calibration is not None:
@@ -36,6 +36,12 @@ def save(name: str, model: keras.Model, inputs: Floats, calibration: Floats | No
             converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS_INT8]
             converter.inference_input_type = converter.inference_output_type = tf.int8
         file: bytes = converter.convert()
+    return file
+
+
+def save(name: str, model: keras.Model, inputs: Floats, calibration: Floats | None) -> bytes:
+    """Writes the model and `inputs`, both in int8 if there is data to calibrate on."""
+    file = convert(model, calibration)
     (HERE / name).mkdir(exist_ok=True)
     (HERE / name / "model.tflite").write_bytes(file)
     np.save(HERE / name / "in0.npy", as_input(file, inputs)[:, None])
@@ -51,6 +57,12 @@ def as_input(file: bytes, values: Floats) -> NDArray[np.generic]:
     return np.asarray(np.clip(np.round(values / scale) + zero_point, -128, 127), np.int8)
 
 
+def print_accuracy(name: str, file: bytes, unseen: Floats, labels: Labels) -> None:
+    interpreter = tf.lite.Interpreter(model_content=file).get_signature_runner()
+    guesses = [interpreter(input=row[None]).popitem()[1].argmax() for row in as_input(file, unseen)]
+    print(f"{name}: {np.sum(guesses == labels)} of {len(unseen)} held-out samples right")
+
+
 def train(name: str, model: keras.Model, data: Floats, labels: Labels) -> tuple[Floats, Labels]:
     """Trains on four fifths of the data, saves the model, and gives the other fifth."""
     seen, unseen, seen_labels, unseen_labels = train_test_split(
@@ -59,9 +71,7 @@ def train(name: str, model: keras.Model, data: Floats, labels: Labels) -> tuple[
     model.compile(keras.optimizers.Adam(3e-3), "sparse_categorical_crossentropy")
     model.fit(seen, seen_labels, batch_size=64, epochs=30, verbose=0)
     file = save(name, model, unseen[:16], seen[:200])
-    interpreter = tf.lite.Interpreter(model_content=file).get_signature_runner()
-    guesses = [interpreter(input=row[None]).popitem()[1].argmax() for row in as_input(file, unseen)]
-    print(f"{name}: {np.sum(guesses == unseen_labels)} of {len(unseen)} held-out samples right")
+    print_accuracy(name, file, unseen, unseen_labels)
     return unseen, unseen_labels
 
 
