@@ -1,7 +1,8 @@
-/* The micro:bit's memory, which every other machine has as well, though perhaps at an offset. */
+/* The micro:bit's memory, which every other machine has as well, though perhaps at an offset.
+   A program that sets RAM_BYTES higher runs only on those others. */
 MEMORY {
   FLASH : ORIGIN = DEFINED(OFFSET) ? OFFSET : 0, LENGTH = 256K
-  RAM : ORIGIN = 0x20000000 + ORIGIN(FLASH), LENGTH = 16K
+  RAM : ORIGIN = 0x20000000 + ORIGIN(FLASH), LENGTH = DEFINED(RAM_BYTES) ? RAM_BYTES : 16K
 }
 
 /* Weights in RAM. Sections inserted behind `.data` are copied from flash at start-up with it. */
