@@ -70,7 +70,8 @@ fn import_options() -> Options {
     options.signature = value("signature").map(Into::into);
     options.state = value("state").map(|it| if it == "keep" { State::Keep } else { State::Reset });
     let count = |name| value(name).and_then(|it| it.replace('_', "").parse().ok());
-    (options.max_trips, options.hop, options.time_axis) = (count("max_trips"), count("hop"), count("time_axis"));
+    (options.max_trips, options.hop, options.time_axis) =
+        (count("max_trips"), count("hop"), count("time_axis"));
     options
 }
 
