@@ -7,7 +7,7 @@ from pathlib import Path
 from . import flash, gate, maths
 from .figures import baseline, mean_gains, measure
 from .meter import CORES
-from .models import Model, find
+from .models import SLIDING_SAMPLES, Model, find
 
 
 def parser() -> argparse.ArgumentParser:
@@ -46,6 +46,8 @@ def show(models: list[Model], arguments: argparse.Namespace) -> None:
     row(arguments.command, ["cycles, estimated", "RAM, bytes", "flash, bytes"])
     gains = []
     for model in models:
+        if "hop" in arguments.options and not model.is_case:
+            model.samples = SLIDING_SAMPLES
         ours, cycles = measure(model, arguments.command, arguments.options, arguments.opt_level)
         row(model.name, [f"{figure:,}" for figure in ours])
         if theirs := baseline(model, arguments.command):

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 SUFFIXES = (".tflite", ".onnx", ".mlir")
 NOISE_SAMPLES = 2
+# With a hop, enough that the first run, which also sets the state, adds little to the mean.
+SLIDING_SAMPLES = 100
 NOISE_BYTES = 8 << 20
 
 
