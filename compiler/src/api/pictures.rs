@@ -59,10 +59,14 @@ impl Graph {
             let error = error!("YUV422 has pairs of pixels, but {} has an odd width", g.ty(x));
             return Err(error.help("crop it to an even width, from an even column"));
         }
-        let pairs = g.reshape(x, &[&dims[..last - 1], &[dims[last - 1] / 2, 2, 2]].concat())?;
-        let y = g.slice_axis(pairs, last + 1, luma, 1)?;
-        let chroma = g.slice_axis(pairs, last + 1, 1 - luma, 1)?;
-        let (u, v) = (g.slice_axis(chroma, last, 0, 1)?, g.slice_axis(chroma, last, 1, 1)?);
+        let pairs = g.reshape(x, &[&dims[..last - 1], &[dims[last - 1] / 2, 4]].concat())?;
+        // Each channel picks its own bytes. Terms that a broadcast shared would be stored, as `i32`.
+        let mut pick = |[left, right]: [usize; 2]| {
+            let bytes = Tensor::new(I32, &[2, 3], [left, left, left, right, right, right])?;
+            let bytes = g.constant(bytes);
+            g.gather(pairs, bytes, last)
+        };
+        let (y, u, v) = (pick([luma, 2 + luma])?, pick([1 - luma; 2])?, pick([3 - luma; 2])?);
         let (black, of_luma, of_chroma) = match range {
             YuvRange::Full => (0, 1.0, 2.0),
             YuvRange::Limited => (16, 255.0 / 219.0, 255.0 / 112.0),
