@@ -10,6 +10,7 @@ mod layers;
 mod movement;
 mod numbers;
 mod reductions;
+mod rows;
 mod windows;
 
 use std::{env, ops::Range, panic};

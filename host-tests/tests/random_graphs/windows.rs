@@ -149,7 +149,7 @@ impl Problem {
             _ => (
                 vec![1, time * channels],
                 1,
-                steps * channels - usize::from(seed % 5 == 0 && steps > 1),
+                steps * channels - usize::from(seed.is_multiple_of(5) && steps > 1),
             ),
         };
         let mut network = Network { random, text: String::new(), last: 0, time, channels };
@@ -177,7 +177,7 @@ impl Problem {
 
         let mut options = Options::default();
         (options.hop, options.time_axis) = (Some(hop), Some(axis));
-        if seed % 4 == 0 {
+        if seed.is_multiple_of(4) {
             // Just too little for the fastest plan, unless there is no other.
             let fastest = compile(&graph, &options).map_or(0, |program| program.ram_bytes());
             options.ram = Some(fastest.saturating_sub(1));
