@@ -22,6 +22,11 @@ impl Error {
         Self(Box::new(Parts { message: message.into(), notes: vec![], help: None, option: None }))
     }
 
+    /// Formats here, since there are a thousand callers to compile.
+    pub(crate) fn saying(message: fmt::Arguments) -> Self {
+        Self::new(fmt::format(message))
+    }
+
     /// Adds a fact below the message.
     pub(crate) fn note(mut self, note: impl Into<String>) -> Self {
         self.0.notes.push(note.into());
@@ -76,7 +81,7 @@ impl std::error::Error for Error {}
 
 /// Makes an [`Error`] from a format string.
 macro_rules! error {
-    ($($message:tt)*) => { $crate::Error::new(format!($($message)*)) };
+    ($($message:tt)*) => { $crate::Error::saying(format_args!($($message)*)) };
 }
 
 /// Returns an [`Error`] made from a format string.

@@ -5,8 +5,10 @@
 
 /// An iterator's `collect`.
 pub(crate) trait IntoList: Iterator + Sized {
-    fn into_list<L: List<Self::Item>>(self) -> L {
-        L::of(self)
+    fn into_list<L: List<Self::Item>>(mut self) -> L {
+        let mut list = L::EMPTY;
+        while list.accept(self.next()) {}
+        list
     }
 }
 
@@ -14,37 +16,48 @@ impl<I: Iterator> IntoList for I {}
 
 /// A vector, or a `Result` or an `Option` of one, which stops at the first item that fails.
 pub(crate) trait List<Item> {
-    fn of(items: impl Iterator<Item = Item>) -> Self;
+    const EMPTY: Self;
+
+    /// Takes the next item, if there is one, and says whether to go on.
+    fn accept(&mut self, item: Option<Item>) -> bool;
 }
 
 impl<T> List<T> for Vec<T> {
-    fn of(items: impl Iterator<Item = T>) -> Self {
-        let mut list = Vec::new();
-        for item in items {
-            list.push(item);
-        }
-        list.shrink_to_fit();
-        list
+    const EMPTY: Self = Self::new();
+
+    fn accept(&mut self, item: Option<T>) -> bool {
+        let Some(item) = item else {
+            self.shrink_to_fit();
+            return false;
+        };
+        self.push(item);
+        true
     }
 }
 
 impl<T, E> List<Result<T, E>> for Result<Vec<T>, E> {
-    fn of(items: impl Iterator<Item = Result<T, E>>) -> Self {
-        let mut list = Vec::new();
-        for item in items {
-            list.push(item?);
+    const EMPTY: Self = Ok(Vec::new());
+
+    fn accept(&mut self, item: Option<Result<T, E>>) -> bool {
+        match (item, &mut *self) {
+            (Some(Ok(item)), Ok(list)) => list.push(item),
+            (Some(Err(error)), _) => *self = Err(error),
+            _ => return false,
         }
-        Ok(list)
+        self.is_ok()
     }
 }
 
 impl<T> List<Option<T>> for Option<Vec<T>> {
-    fn of(items: impl Iterator<Item = Option<T>>) -> Self {
-        let mut list = Vec::new();
-        for item in items {
-            list.push(item?);
+    const EMPTY: Self = Some(Vec::new());
+
+    fn accept(&mut self, item: Option<Option<T>>) -> bool {
+        match (item, &mut *self) {
+            (Some(Some(item)), Some(list)) => list.push(item),
+            (Some(None), _) => *self = None,
+            _ => return false,
         }
-        Some(list)
+        self.is_some()
     }
 }
 

@@ -9,7 +9,7 @@ mod kernels;
 mod loops;
 mod prices;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use super::CodeItem;
 use crate::{
@@ -86,7 +86,7 @@ impl Core {
 
 /// How many there are of each thing, by the row and the column of its price.
 #[derive(Default)]
-struct Bill(BTreeMap<(&'static str, &'static str), usize>);
+struct Bill(HashMap<(&'static str, &'static str), usize>);
 
 impl Bill {
     fn add(&mut self, row: &'static str, column: &'static str, count: usize) {
