@@ -171,18 +171,29 @@ fn every_pass_keeps_the_results() {
 #[test]
 fn a_hop_keeps_the_results() {
     let failure = |it: Problem| Some(format!("{}: {}", it.name, it.check_passes().err()?));
-    assert_none(&Vec::from_iter(seeds(0..150).map(Problem::sliding).filter_map(failure)));
+    assert_none(&Vec::from_iter(
+        seeds(0..150).map(|seed| Problem::sliding(seed, Target::Portable)).filter_map(failure),
+    ));
 }
 
 #[test]
 fn generated_code_for_a_hop_agrees_on_the_host() {
-    check_generated_code(seeds(0..24).map(Problem::sliding), Core::Host, Target::Portable);
+    check_generated_code(
+        seeds(0..24).map(|seed| Problem::sliding(seed, Target::Portable)),
+        Core::Host,
+        Target::Portable,
+    );
 }
 
 #[test]
 #[ignore = "needs QEMU; host-tests/run runs it"]
 fn generated_code_for_a_hop_agrees_on_cortex_m4() {
-    check_generated_code(seeds(24..36).map(Problem::sliding), Core::M4, Target::Dsp { fpu: true });
+    let target = Target::Dsp { fpu: true };
+    check_generated_code(
+        seeds(24..36).map(|seed| Problem::sliding(seed, target)),
+        Core::M4,
+        target,
+    );
 }
 
 /// Builds each graph in both modes. On the host that is a debug build with overflow checks, and

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use fastrand::Rng;
-use microfuse_compiler::{Constant, Graph, Options, compile};
+use microfuse_compiler::{Constant, Graph, Options, Target, compile};
 
 use super::{EXACT, Problem, evaluate};
 
@@ -137,8 +137,8 @@ impl Network {
 }
 
 impl Problem {
-    /// Its input is time-major, channel-major or flat.
-    pub fn sliding(seed: u64) -> Self {
+    /// Its input is time-major, channel-major or flat. Any budget suits `target`.
+    pub fn sliding(seed: u64, target: Target) -> Self {
         let mut random = Rng::with_seed(seed);
         let (time, channels) = (random.usize(12..=40), random.usize(1..=4));
         let steps = [1, 2, 2, 3, 4, 6, 6, 12, time][random.usize(..9)];
@@ -176,7 +176,7 @@ impl Problem {
         }
 
         let mut options = Options::default();
-        (options.hop, options.time_axis) = (Some(hop), Some(axis));
+        (options.hop, options.time_axis, options.target) = (Some(hop), Some(axis), target);
         if seed.is_multiple_of(4) {
             // Just too little for the fastest plan, unless there is no other.
             let fastest = compile(&graph, &options).map_or(0, |program| program.ram_bytes());
